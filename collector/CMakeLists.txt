@@ -1,0 +1,18 @@
+# What a rank and its writer share.
+add_library(journal STATIC buffer.c flusher.c flushlink.c journal.c procfile.c ticks.c)
+rankskew_product(journal)
+target_link_libraries(journal PUBLIC common Threads::Threads)
+
+add_library(preload SHARED
+    rank/gpu.c rank/hooks.c rank/launcher.c rank/markers.c rank/modules.c rank/output.c rank/session.c
+    rank/spawn.c rank/thread.c rank/warning.c)
+rankskew_product(preload)
+target_link_libraries(preload PRIVATE journal ${CMAKE_DL_LIBS})
+# now: the children that start the writer must not enter the dynamic linker.
+# nodelete: our exit handler must outlast a dlclose.
+target_link_options(preload PRIVATE LINKER:-z,now,-z,nodelete,--as-needed)
+set_target_properties(preload PROPERTIES OUTPUT_NAME rankskew LIBRARY_OUTPUT_DIRECTORY ${RANKSKEW_LIB})
+install(TARGETS preload DESTINATION lib)
+
+add_subdirectory(sampler)
+add_subdirectory(writer)

@@ -1,0 +1,101 @@
+#include "collector/flusher.h"
+
+/* A thread that was preempted in the middle of a record holds up those behind it. */
+#define RETRY_NS (200 * NS_PER_US)
+
+static void note_ends(const struct flusher *flusher, uint64_t *ends)
+{
+    /* Backwards: what a noted record refers to was claimed before its own buffer is noted. */
+    for (size_t index = flusher->target_count; index-- > 0;) {
+        const struct flush_target *target = &flusher->targets[index];
+        uint64_t head = atomic_load(&target->buffer.ring->head);
+        uint64_t furthest = target->position + target->buffer.mask + 1;
+        ends[index] = max_u64(target->position, min_u64(head, furthest));
+    }
+}
+
+static void drain(struct flusher *flusher, struct flush_target *target, uint64_t end, bool last)
+{
+    while (target->position < end) {
+        target->position =
+            target->callback(flusher->context, &target->buffer, target->position, end);
+        if (!last)
+            break;
+        if (target->position < end)
+            target->position++;
+    }
+}
+
+/* Returns whether any record was taken, and in `whole` whether all were. */
+static bool take_batch(struct flusher *flusher, const uint64_t *ends, bool last, bool *whole)
+{
+    uint64_t most = flusher->begin(flusher->context);
+    bool moved = false;
+    *whole = true;
+    for (size_t index = 0; index < flusher->target_count; index++) {
+        struct flush_target *target = &flusher->targets[index];
+        uint64_t before = target->position;
+        drain(flusher, target, index ? min_u64(ends[index], before + most) : ends[index], last);
+        moved |= target->position != before;
+        *whole &= target->position >= ends[index];
+        if (index == 0 && !*whole)
+            break;
+    }
+    return moved;
+}
+
+static bool flush(struct flusher *flusher, enum flush_reason reason, bool *whole,
+                  struct error *error)
+{
+    uint64_t ends[STREAM_COUNT] = {0};
+    note_ends(flusher, ends);
+    do {
+        bool moved = take_batch(flusher, ends, reason == FLUSH_LAST, whole);
+        if (!moved && (!*whole || reason == FLUSH_WATERMARK))
+            break;
+        if (!flusher->commit(flusher->context, *whole ? reason : FLUSH_WATERMARK, error))
+            return false;
+        for (size_t index = 0; index < flusher->target_count; index++)
+            buffer_release(&flusher->targets[index].buffer, flusher->targets[index].position);
+        if (moved)
+            flushlink_announce_progress(flusher->link);
+    } while (!*whole);
+    return true;
+}
+
+bool flusher_finish(struct flusher *flusher, struct error *error)
+{
+    bool whole = false;
+    return flush(flusher, FLUSH_LAST, &whole, error);
+}
+
+bool flusher_run(struct flusher *flusher, struct error *error)
+{
+    struct flushlink *link = flusher->link;
+    int64_t due_ns = boottime_ns() + flusher->period_ns;
+    int64_t retry_ns = 0;
+    uint32_t seen = 0;
+    for (;;) {
+        flushlink_sleep(link, seen, retry_ns ? retry_ns : due_ns - boottime_ns());
+        seen = atomic_load(&link->wakes);
+        if (atomic_load(&link->closing))
+            return true;
+
+        uint32_t requested = atomic_load(&link->requested);
+        int64_t now_ns = boottime_ns();
+        enum flush_reason reason = FLUSH_WATERMARK;
+        if (now_ns >= due_ns)
+            reason = FLUSH_PERIODIC;
+        else if (requested != atomic_load(&link->served))
+            reason = FLUSH_REQUESTED;
+
+        bool whole = false;
+        if (!flush(flusher, reason, &whole, error))
+            return false;
+        retry_ns = whole ? 0 : min_i64(2 * retry_ns + RETRY_NS, flusher->period_ns);
+        if (whole && reason == FLUSH_PERIODIC)
+            due_ns = now_ns + flusher->period_ns;
+        if (whole && atomic_exchange(&link->served, requested) != requested)
+            flushlink_announce_progress(link);
+    }
+}

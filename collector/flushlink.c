@@ -1,0 +1,121 @@
+#include "collector/flushlink.h"
+
+#include "collector/procfile.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define HEALTH_CHECK_NS (20 * NS_PER_MS)
+
+void (*flushlink_on_trouble)(const char *sentence);
+
+static void futex_sleep(_Atomic uint32_t *word, uint32_t seen, int64_t timeout_ns)
+{
+    struct timespec timeout = timespec_from_ns(max_i64(timeout_ns, 0));
+    syscall(SYS_futex, word, FUTEX_WAIT, seen, &timeout, NULL, 0);
+}
+
+static void futex_advance(_Atomic uint32_t *word)
+{
+    atomic_fetch_add(word, 1);
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+void flushlink_wake(struct flushlink *link)
+{
+    futex_advance(&link->wakes);
+}
+
+static bool give_up(const char *sentence)
+{
+    if (flushlink_on_trouble)
+        flushlink_on_trouble(sentence);
+    return false;
+}
+
+static bool flusher_can_progress(struct flushlink *link, uint32_t seen)
+{
+    switch (atomic_load(&link->state)) {
+    case FLUSHER_RUNNING:
+        return atomic_load(&link->stalled_at) != seen + UINT64_C(1);
+    case FLUSHER_FAILED:
+        return give_up(link->failure.text);
+    case FLUSHER_DIED:
+        return give_up("the writer process has died");
+    default:
+        return false;
+    }
+}
+
+bool flushlink_await_progress(struct flushlink *link, uint32_t seen)
+{
+    /* Waiting is added up in short steps, so that a suspended job does not look stalled. */
+    int64_t waited_ns = 0;
+    while (flushlink_progress(link) == seen) {
+        if (!flusher_can_progress(link, seen))
+            return false;
+        if (waited_ns >= link->stall_limit_ns) {
+            atomic_store(&link->stalled_at, seen + UINT64_C(1));
+            return give_up("the writer process makes no progress");
+        }
+        int64_t before_ns = boottime_ns();
+        flushlink_wake(link);
+        futex_sleep(&link->progress, seen, HEALTH_CHECK_NS);
+        waited_ns += min_i64(boottime_ns() - before_ns, 2 * HEALTH_CHECK_NS);
+        if (flushlink_progress(link) == seen && !procfile_alive(atomic_load(&link->flusher_pid)))
+            atomic_compare_exchange_strong(&link->state, &(uint32_t){FLUSHER_RUNNING},
+                                           FLUSHER_DIED);
+    }
+    return true;
+}
+
+bool flushlink_request(struct flushlink *link, bool wait)
+{
+    uint32_t ticket = atomic_fetch_add(&link->requested, 1) + 1;
+    flushlink_wake(link);
+    while (wait) {
+        uint32_t seen = flushlink_progress(link);
+        if ((int32_t)(atomic_load(&link->served) - ticket) >= 0)
+            break;
+        if (!flushlink_await_progress(link, seen))
+            return false;
+    }
+    return true;
+}
+
+void flushlink_close(struct flushlink *link, uint32_t ending)
+{
+    atomic_compare_exchange_strong(&link->closing, &(uint32_t){0}, ending);
+    flushlink_wake(link);
+}
+
+bool flushlink_await_finish(struct flushlink *link)
+{
+    for (;;) {
+        uint32_t seen = flushlink_progress(link);
+        if (atomic_load(&link->state) == FLUSHER_FINISHED)
+            return true;
+        if (!flushlink_await_progress(link, seen))
+            return atomic_load(&link->state) == FLUSHER_FINISHED;
+    }
+}
+
+void flushlink_sleep(struct flushlink *link, uint32_t seen, int64_t timeout_ns)
+{
+    futex_sleep(&link->wakes, seen, timeout_ns);
+}
+
+void flushlink_announce_progress(struct flushlink *link)
+{
+    futex_advance(&link->progress);
+}
+
+void flushlink_finish(struct flushlink *link, const struct error *failure)
+{
+    if (failure)
+        link->failure = *failure;
+    atomic_store(&link->state, failure ? FLUSHER_FAILED : FLUSHER_FINISHED);
+    flushlink_announce_progress(link);
+}

@@ -1,0 +1,75 @@
+/* What a GPU back end tells the collector. Back ends know this and nothing of buffers or files.
+ *
+ * Times are CLOCK_BOOTTIME. Any thread may call any function. Unless the session is open, they do
+ * nothing and return 0. Plugins link to librankskew.so for it; it is no public interface. */
+#ifndef RANKSKEW_GPU_H
+#define RANKSKEW_GPU_H
+
+#include "collector/journal.h"
+
+struct gpu_code_object {
+    const char *uri;
+    const void *content; /* hashed if not NULL */
+    uint64_t bytes;
+    int64_t duration_ns; /* of the load; -1 if unknown */
+    uint16_t device;
+};
+
+struct gpu_kernel {
+    const char *symbol; /* as the runtime has it; the aggregator demangles */
+    uint32_t code_object;
+    /* -1 where the runtime does not tell: */
+    int64_t vector_registers;
+    int64_t scalar_registers;
+    int64_t shared_bytes;
+    int64_t scratch_bytes;
+    int64_t argument_bytes;
+};
+
+struct gpu_sink {
+    const struct options *(*options)(void);
+    /* Begins the session. False if this process does not record: then change nothing in it. */
+    bool (*begin)(void);
+    /* False while paused. Ask at the launch: what is handed to `record` is always stored. */
+    bool (*is_recording)(void);
+    /* `drain` runs at exit, after the program's own handlers and before the last flush. */
+    void (*at_exit)(void (*drain)(void));
+
+    /* The number of the device at that journal_pci_address, defined at its first mention. */
+    uint16_t (*device)(uint64_t pci_address, const char *model);
+    /* The number of the calling thread. */
+    uint16_t (*thread)(void);
+
+    /* These return the id by which later calls refer to the thing. */
+    uint32_t (*load_code_object)(const struct gpu_code_object *object);
+    uint32_t (*load_kernel)(const struct gpu_kernel *kernel);
+    void (*unload_code_object)(uint32_t id);
+    void (*unload_kernel)(uint32_t id);
+
+    void (*record)(enum device_action action, uint16_t thread, const struct device_record *record);
+    /* Counts operations that ran and will never be recorded. */
+    void (*count_lost)(uint64_t count);
+    /* Names the oldest unfinished kernel of a queue, for a kill to leave behind; NULL for none.
+     * Clear it before recording that kernel. Calls for one queue must take turns. */
+    void (*set_running)(uint16_t queue, uint16_t thread, const struct device_record *record);
+
+    /* Around a stretch in which the calling thread is blocked on the GPU. Call `end_wait` only if
+     * `begin_wait` was true, which it is not inside an MPI call or another wait. */
+    bool (*begin_wait)(void);
+    void (*end_wait)(void);
+
+    void (*begin_region)(const char *name, size_t length);
+    void (*end_region)(void);
+
+    uint32_t (*define_counter)(const char *name, const char *unit, enum counter_kind kind,
+                               uint16_t device);
+    void (*sample)(uint32_t counter, int64_t time_ns, double value);
+
+    /* Says what cannot be recorded: in the report, and on standard error if it is this node's
+     * first rank and the first such sentence about tracing, or about counters. */
+    void (*warn)(bool about_counters, const char *sentence);
+};
+
+EXPORTED extern const struct gpu_sink rankskew_private_gpu;
+
+#endif

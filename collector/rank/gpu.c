@@ -1,0 +1,206 @@
+#include "collector/gpu.h"
+
+#include "collector/rank/markers.h"
+#include "collector/rank/thread.h"
+#include "collector/rank/warning.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* As the open frame, makes all that a waiting thread does count as part of its wait. */
+#define ANY_FRAME UINTPTR_MAX
+
+static bool is_recording(void)
+{
+    return session_is_recording();
+}
+
+static uint16_t find_device(uint64_t pci_address, const char *model)
+{
+    if (!session_is_open())
+        return 0;
+    struct journal_header *header = session.journal.header;
+    for (uint16_t number = 1; number <= JOURNAL_DEVICES; number++) {
+        _Atomic uint64_t *entry = &header->device_addresses[number - 1];
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(entry, &found, pci_address)) {
+            char address[24];
+            char text[256];
+            journal_format_pci_address(pci_address, address);
+            snprintf(text, sizeof text, "%s %s", address, model);
+            journal_define(&session.journal, DEFINE_DEVICE,
+                           (struct definition_record){.id = number}, text);
+            return number;
+        }
+        if (found == pci_address)
+            return number;
+    }
+    return 0;
+}
+
+static uint16_t calling_thread(void)
+{
+    const struct thread *thread = session_is_open() ? thread_get() : NULL;
+    return thread ? thread_number(thread) : 0;
+}
+
+static uint32_t define(enum definition_kind kind, struct definition_record definition,
+                       const char *text)
+{
+    if (!session_is_open())
+        return 0;
+    if (!definition.id)
+        definition.id = journal_new_id(&session.journal);
+    journal_define(&session.journal, kind, definition, text);
+    return definition.id;
+}
+
+static uint32_t load_code_object(const struct gpu_code_object *object)
+{
+    XXH128_hash_t hash = {0};
+    if (object->content)
+        hash = XXH3_128bits(object->content, object->bytes);
+    struct definition_record definition = {.values = {
+                                               [CODE_OBJECT_DEVICE] = object->device,
+                                               [CODE_OBJECT_BYTES] = (int64_t)object->bytes,
+                                               [CODE_OBJECT_THREAD] = calling_thread(),
+                                               [CODE_OBJECT_DURATION_NS] = object->duration_ns,
+                                               [CODE_OBJECT_HASH_HIGH] = (int64_t)hash.high64,
+                                               [CODE_OBJECT_HASH_LOW] = (int64_t)hash.low64,
+                                           }};
+    return define(DEFINE_CODE_OBJECT, definition, object->uri);
+}
+
+static uint32_t load_kernel(const struct gpu_kernel *kernel)
+{
+    struct definition_record definition = {.values = {
+                                               [KERNEL_CODE_OBJECT] = kernel->code_object,
+                                               [KERNEL_VECTOR_REGISTERS] = kernel->vector_registers,
+                                               [KERNEL_SCALAR_REGISTERS] = kernel->scalar_registers,
+                                               [KERNEL_SHARED_BYTES] = kernel->shared_bytes,
+                                               [KERNEL_SCRATCH_BYTES] = kernel->scratch_bytes,
+                                               [KERNEL_ARGUMENT_BYTES] = kernel->argument_bytes,
+                                           }};
+    return define(DEFINE_KERNEL, definition, kernel->symbol);
+}
+
+static void unload_code_object(uint32_t id)
+{
+    if (id)
+        define(DEFINE_CODE_OBJECT_UNLOAD, (struct definition_record){.id = id}, NULL);
+}
+
+static void unload_kernel(uint32_t id)
+{
+    if (id)
+        define(DEFINE_KERNEL_UNLOAD, (struct definition_record){.id = id}, NULL);
+}
+
+static void mark_used(uint16_t device)
+{
+    _Atomic uint32_t *used = session.journal.header->device_used;
+    if (device >= 1 && device <= JOURNAL_DEVICES &&
+        !atomic_load_explicit(&used[device - 1], memory_order_relaxed))
+        atomic_store_explicit(&used[device - 1], true, memory_order_relaxed);
+}
+
+static void record_operation(enum device_action action, uint16_t thread,
+                             const struct device_record *record)
+{
+    if (!session_is_open())
+        return;
+    if (action == DEVICE_KERNEL || action == DEVICE_COPY)
+        mark_used(record->device);
+    buffer_write(&session.journal.buffers[STREAM_DEVICE], header_make(action, 0, 0, thread), record,
+                 sizeof *record, NULL, 0);
+}
+
+static void count_lost(uint64_t count)
+{
+    if (count && session_is_open())
+        buffer_count_drops(&session.journal.buffers[STREAM_DEVICE], count);
+}
+
+static void set_running(uint16_t queue, uint16_t thread, const struct device_record *record)
+{
+    if (queue >= JOURNAL_QUEUES || !session_is_open())
+        return;
+    struct pending_kernel *running = &session.journal.header->running[queue];
+    atomic_store_explicit(&running->header, 0, memory_order_relaxed);
+    if (!record)
+        return;
+    mark_used(record->device);
+    atomic_signal_fence(memory_order_seq_cst); /* a kill finds no half-written record in force */
+    running->record = *record;
+    running->record.start_ns = record->launch_ns;
+    running->record.end_ns = record->launch_ns;
+    atomic_store_explicit(&running->header, header_make(DEVICE_KERNEL, ROW_UNFINISHED, 0, thread),
+                          memory_order_release);
+}
+
+static bool begin_wait(void)
+{
+    struct thread *thread = session_is_recording() ? thread_get() : NULL;
+    if (!thread || thread_is_inside_call(thread, __builtin_frame_address(0)))
+        return false;
+    thread->open_frame = ANY_FRAME;
+    thread->state->open.record = (struct call_record){.peer = PEER_NONE};
+    thread_open_call(thread, header_make(ACTION_GPU_WAIT, 0, 0, 0) | thread->header);
+    return true;
+}
+
+static void end_wait(void)
+{
+    struct thread *thread = &current_thread;
+    struct call_record *record = &thread->state->open.record;
+    record->exit_ticks = session_ticks();
+    thread_emit(thread, header_make(ACTION_GPU_WAIT, 0, 0, 0), record, 1);
+    thread->open_frame = 0;
+}
+
+static uint32_t define_counter(const char *name, const char *unit, enum counter_kind kind,
+                               uint16_t device)
+{
+    if (!session_is_open())
+        return 0;
+    return journal_define_counter(&session.journal, name, unit, SCOPE_DEVICE, kind, device);
+}
+
+static void sample(uint32_t counter, int64_t time_ns, double value)
+{
+    if (counter && session_is_open())
+        journal_sample(&session.journal, counter, time_ns, value);
+}
+
+static void warn(bool about_counters, const char *sentence)
+{
+    session_note("%s", sentence);
+    if (session_launcher().first_on_node)
+        warning_print(about_counters ? WARN_GPU_COUNTERS : WARN_GPU, "%s", sentence);
+}
+
+const struct gpu_sink rankskew_private_gpu = {
+    .options = session_options,
+    .begin = session_begin,
+    .is_recording = is_recording,
+    .at_exit = session_at_exit,
+    .device = find_device,
+    .thread = calling_thread,
+    .load_code_object = load_code_object,
+    .load_kernel = load_kernel,
+    .unload_code_object = unload_code_object,
+    .unload_kernel = unload_kernel,
+    .record = record_operation,
+    .count_lost = count_lost,
+    .set_running = set_running,
+    .begin_wait = begin_wait,
+    .end_wait = end_wait,
+    .begin_region = markers_begin_region,
+    .end_region = markers_end_region,
+    .define_counter = define_counter,
+    .sample = sample,
+    .warn = warn,
+};

@@ -1,0 +1,19 @@
+/* What the launcher's environment says about this process. */
+#ifndef RANKSKEW_LAUNCHER_H
+#define RANKSKEW_LAUNCHER_H
+
+#include "common/identity.h"
+#include "common/options.h"
+
+struct launcher {
+    bool known;
+    bool first_on_node;
+};
+
+/* Fills in the job, step, rank and size. All ranks of one launch get the same step. */
+struct launcher launcher_identify(struct identity *identity, const struct options *options);
+
+/* Whether a program of this name starts other programs and does no work of its own. */
+bool launcher_is_wrapper(const char *program);
+
+#endif

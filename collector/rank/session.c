@@ -1,0 +1,261 @@
+#include "collector/rank/session.h"
+
+#include "collector/rank/output.h"
+#include "collector/rank/thread.h"
+#include "collector/rank/warning.h"
+#include "common/ranklist.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum stage {
+    STAGE_IDLE,
+    STAGE_PROVISIONAL, /* only the sampler records */
+    STAGE_OPEN,
+    STAGE_OVER,
+};
+
+struct session session;
+
+static struct {
+    struct options options;
+    struct identity identity;
+    struct launcher launcher;
+    struct error complaint; /* about a variable; kept until a process turns out to be a rank */
+} settings;
+
+static pthread_once_t settings_once = PTHREAD_ONCE_INIT;
+static pthread_mutex_t begin_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic enum stage stage; /* its store publishes `session` */
+static _Atomic bool paused;      /* orders nothing */
+static void (*_Atomic exit_hooks[8])(void);
+
+/* The program may change its directory before the session begins. */
+static void make_absolute(char path[PATH_MAX])
+{
+    char directory[PATH_MAX];
+    if (!*path || *path == '/' || !getcwd(directory, sizeof directory))
+        return;
+    size_t lead = strlen(directory) + 1;
+    size_t length = strlen(path) + 1;
+    if (lead + length > PATH_MAX)
+        return;
+    memmove(path + lead, path, length);
+    memcpy(path, directory, lead - 1);
+    path[lead - 1] = '/';
+}
+
+static void forget_parent(void)
+{
+    atomic_store(&session.recording, false);
+    atomic_store(&stage, STAGE_IDLE);
+    atomic_store(&paused, false);
+    pthread_mutex_init(&begin_lock, NULL);
+    for (size_t index = 0; index < COUNT_OF(exit_hooks); index++)
+        atomic_store(&exit_hooks[index], NULL);
+    thread_forget_all();
+}
+
+static void end(int status, void *unused)
+{
+    (void)status;
+    (void)unused;
+    enum stage reached = atomic_load(&stage);
+    struct journal_header *header = session.journal.header;
+    /* A child of vfork or of a raw clone gets here without the fork handler. */
+    if (reached == STAGE_IDLE || reached == STAGE_OVER || header->identity.pid != getpid())
+        return;
+    for (size_t index = 0; index < COUNT_OF(exit_hooks) && exit_hooks[index]; index++)
+        exit_hooks[index]();
+    session_resume();
+    atomic_store(&stage, STAGE_OVER);
+    atomic_store(&session.recording, false);
+    header->rank_anchors[1] = ticks_anchor(session.use_counter);
+    flushlink_close(&header->link, ENDING_EXIT);
+    flushlink_await_finish(&header->link);
+}
+
+static void load_settings(void)
+{
+    struct identity *identity = &settings.identity;
+    options_from_environment(&settings.options, &settings.complaint);
+    make_absolute(settings.options.output);
+    make_absolute(settings.options.spool);
+    if (gethostname(identity->host, sizeof identity->host - 1) != 0 || !*identity->host)
+        snprintf(identity->host, sizeof identity->host, "unknown");
+    settings.launcher = launcher_identify(identity, &settings.options);
+    identity->flush_period_ns = settings.options.flush_period_ns;
+    memcpy(identity->selected_ranks, settings.options.ranks, sizeof identity->selected_ranks);
+
+    pthread_atfork(NULL, NULL, forget_parent);
+    /* Registered this early, and not tied to our library as atexit would be, it runs after every
+     * other handler and destructor. Those may still call MPI. */
+    on_exit(end, NULL);
+}
+
+const struct options *session_options(void)
+{
+    pthread_once(&settings_once, load_settings);
+    return &settings.options;
+}
+
+const struct identity *session_identity(void)
+{
+    pthread_once(&settings_once, load_settings);
+    return &settings.identity;
+}
+
+struct launcher session_launcher(void)
+{
+    pthread_once(&settings_once, load_settings);
+    return settings.launcher;
+}
+
+bool session_speaks_for_job(void)
+{
+    const char *selected = session_options()->ranks;
+    int32_t first = 0;
+    int32_t last = 0;
+    ranklist_next(&selected, &first, &last);
+    return settings.identity.rank == first;
+}
+
+static void report_trouble(const char *sentence)
+{
+    warning_print(WARN_OUTPUT,
+                  "rank %d: %s; the program goes on, and what cannot be stored is counted as "
+                  "dropped",
+                  (int)settings.identity.rank, sentence);
+}
+
+static bool open_output(bool provisional)
+{
+    const struct options *options = session_options();
+    if (*settings.complaint.text && session_speaks_for_job())
+        warning_print(WARN_OPTIONS, "%s; using the default", settings.complaint.text);
+    if (*options->ranks && !ranklist_contains(options->ranks, (int32_t)settings.identity.rank))
+        return false;
+
+    struct error error;
+    enum output_result result =
+        output_open(&session.journal, &settings.identity, options, provisional, &error);
+    /* The ranks of a node share these causes, so one of them speaks. */
+    bool speaks = settings.launcher.first_on_node || *options->ranks;
+    if (result == OUTPUT_FAILED && speaks)
+        warning_print(WARN_OUTPUT, "%s; running untraced on %s", error.text,
+                      settings.identity.host);
+    if (result == OUTPUT_IN_MEMORY && speaks)
+        warning_print(WARN_OUTPUT,
+                      "%s; keeping it in memory on %s, so a kill can lose the records since the "
+                      "last flush (see --spool)",
+                      error.text, settings.identity.host);
+    if (result == OUTPUT_FAILED)
+        return false;
+    flushlink_on_trouble = result == OUTPUT_READY ? report_trouble : NULL;
+    session.use_counter = session.journal.header->use_counter;
+    session.generation++;
+    return true;
+}
+
+static void advance_to(enum stage wanted)
+{
+    int saved_errno = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&begin_lock);
+    if (atomic_load(&stage) == STAGE_IDLE)
+        atomic_store(&stage,
+                     open_output(wanted == STAGE_PROVISIONAL) ? STAGE_PROVISIONAL : STAGE_OVER);
+    if (atomic_load(&stage) == STAGE_PROVISIONAL && wanted == STAGE_OPEN) {
+        atomic_store(&session.journal.header->provisional, false);
+        atomic_store(&session.recording, true);
+        atomic_store(&stage, STAGE_OPEN);
+    }
+    pthread_mutex_unlock(&begin_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+bool session_is_open(void)
+{
+    return atomic_load(&stage) == STAGE_OPEN;
+}
+
+bool session_begin(void)
+{
+    if (atomic_load(&stage) < STAGE_OPEN)
+        advance_to(STAGE_OPEN);
+    return session_is_open();
+}
+
+/* The program that `rankskew run` names is sampled from its start, even if it turns out to use
+ * neither MPI nor a GPU. */
+__attribute__((constructor)) static void begin_if_task(void)
+{
+    int saved_errno = errno;
+    const char *task = getenv(OPTIONS_TASK_VARIABLE);
+    if (session_options()->sample_hz > 0 && task && strtol(task, NULL, 10) == getpid() &&
+        !launcher_is_wrapper(program_invocation_short_name))
+        advance_to(STAGE_PROVISIONAL);
+    errno = saved_errno;
+}
+
+static void set_paused(bool wanted)
+{
+    if (atomic_load(&paused) == wanted || !session_is_open() ||
+        atomic_exchange(&paused, wanted) == wanted)
+        return;
+    struct thread *thread = thread_get();
+    if (thread)
+        thread_mark(thread, wanted ? ACTION_PAUSE : ACTION_RESUME, (struct call_record){0},
+                    BUFFER_ESSENTIAL);
+    atomic_store(&session.recording, !wanted);
+}
+
+void session_pause(void)
+{
+    set_paused(true);
+}
+
+void session_resume(void)
+{
+    set_paused(false);
+}
+
+bool session_flush(bool wait)
+{
+    if (!session_is_open())
+        return !wait;
+    int saved_errno = errno;
+    if (current_thread.state)
+        thread_end_polls(&current_thread);
+    bool flushed = flushlink_request(&session.journal.header->link, wait);
+    errno = saved_errno;
+    return flushed;
+}
+
+void session_at_exit(void (*hook)(void))
+{
+    for (size_t index = 0; index < COUNT_OF(exit_hooks); index++) {
+        void (*found)(void) = NULL;
+        if (atomic_compare_exchange_strong(&exit_hooks[index], &found, hook) || found == hook)
+            return;
+    }
+}
+
+void session_note(const char *format, ...)
+{
+    if (!session_is_open())
+        return;
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    journal_define(&session.journal, DEFINE_NOTE, (struct definition_record){0}, text);
+}

@@ -1,0 +1,180 @@
+#include "collector/rank/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Any thread beyond the others shares this number. */
+enum {
+    LAST_NUMBER = UINT16_MAX
+};
+
+_Thread_local struct thread current_thread __attribute__((tls_model("initial-exec")));
+
+/* A bit for each number from 1 on. Taking one acquires the state that its last owner released. */
+static _Atomic uint64_t numbers_taken[(LAST_NUMBER - 1) / 64];
+static _Atomic bool any_registered; /* orders nothing */
+static pthread_key_t end_key;
+static bool end_key_exists;
+
+static void *map_memory(size_t bytes)
+{
+    int saved_errno = errno;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static unsigned take_number(void)
+{
+    for (unsigned word = 0; word < COUNT_OF(numbers_taken); word++) {
+        uint64_t taken = atomic_load(&numbers_taken[word]);
+        while (~taken) {
+            unsigned bit = (unsigned)__builtin_ctzll(~taken);
+            if (atomic_compare_exchange_weak(&numbers_taken[word], &taken,
+                                             taken | UINT64_C(1) << bit))
+                return word * 64 + bit + 1;
+        }
+    }
+    return LAST_NUMBER;
+}
+
+static void return_number(unsigned number)
+{
+    if (number != LAST_NUMBER)
+        atomic_fetch_and(&numbers_taken[(number - 1) / 64], ~(UINT64_C(1) << (number - 1) % 64));
+}
+
+static void end_thread(void *argument)
+{
+    struct thread *thread = argument;
+    if (!thread->state)
+        return;
+    if (session_is_open())
+        thread_end_polls(thread);
+    atomic_store(&thread->state->open.header, 0);
+    if (thread->scratch)
+        munmap(thread->scratch, thread->scratch_bytes);
+    if (thread_number(thread) > JOURNAL_THREADS)
+        munmap(thread->state, sizeof *thread->state);
+    return_number(thread_number(thread));
+    memset(thread, 0, sizeof *thread);
+}
+
+static void create_end_key(void)
+{
+    end_key_exists = pthread_key_create(&end_key, end_thread) == 0;
+}
+
+struct thread *thread_register(void)
+{
+    static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+    struct thread *thread = &current_thread;
+    atomic_store(&any_registered, true);
+    unsigned number = take_number();
+    thread->header = header_make(0, 0, 0, number);
+    thread->state = number <= JOURNAL_THREADS ? &session.journal.header->threads[number - 1]
+                                              : map_memory(sizeof *thread->state);
+    if (!thread->state) {
+        return_number(number);
+        buffer_count_drops(&session.journal.buffers[STREAM_CALLS], 1);
+        return NULL;
+    }
+    pthread_once(&key_once, create_end_key);
+    if (end_key_exists)
+        pthread_setspecific(end_key, thread);
+    struct definition_record definition = {.id = number,
+                                           .values = {[THREAD_TID] = syscall(SYS_gettid)}};
+    journal_define(&session.journal, DEFINE_THREAD, definition, NULL);
+    return thread;
+}
+
+void thread_forget_all(void)
+{
+    /* If the fork came from inside a traced call, that call ends in memory that nobody reads. */
+    static struct journal_thread abandoned;
+    if (!atomic_exchange(&any_registered, false))
+        return;
+    current_thread =
+        (struct thread){.state = current_thread.open_frame ? &abandoned : NULL,
+                        .header = header_make(0, 0, 0, current_thread.open_frame ? 1 : 0)};
+    memset(numbers_taken, 0, sizeof numbers_taken);
+}
+
+void thread_end_polls(struct thread *thread)
+{
+    const struct buffer *buffer = &session.journal.buffers[STREAM_CALLS];
+    struct journal_thread *state = thread->state;
+    for (uint32_t place = 0; place < thread->poll_runs; place++) {
+        struct pending_call *run = &state->polls[place];
+        uint64_t position = buffer_claim(buffer, 1, run->record.polls);
+        if (position != BUFFER_DROPPED) {
+            atomic_store_explicit(&state->moving_to, (position + 1) * JOURNAL_POLL_SITES + place,
+                                  memory_order_release);
+            memcpy(buffer_slot(buffer, position)->payload, &run->record, sizeof run->record);
+            buffer_publish(buffer, position, atomic_load(&run->header));
+        }
+        atomic_store_explicit(&run->header, 0, memory_order_release);
+        atomic_store_explicit(&state->moving_to, 0, memory_order_release);
+    }
+    thread->poll_runs = 0;
+}
+
+static struct call_record *find_run(struct thread *thread, uint64_t header, uint64_t site)
+{
+    for (uint32_t place = 0; place < thread->poll_runs; place++) {
+        struct pending_call *run = &thread->state->polls[place];
+        if (run->record.site == site && run->record.polls < UINT32_MAX &&
+            atomic_load_explicit(&run->header, memory_order_relaxed) == header)
+            return &run->record;
+    }
+    return NULL;
+}
+
+void thread_add_poll(struct thread *thread, unsigned operation, const struct call_record *record)
+{
+    uint64_t header = header_make(ACTION_POLLS, 0, operation, 0) | thread->header;
+    uint64_t inside_ticks = record->exit_ticks - record->entry_ticks;
+    atomic_store_explicit(&thread->state->open.header, 0, memory_order_release);
+    struct call_record *run = find_run(thread, header, record->site);
+    if (run) {
+        run->exit_ticks = record->exit_ticks;
+        run->request = record->request;
+        run->bytes += inside_ticks;
+        run->polls++;
+        return;
+    }
+    if (thread->poll_runs == JOURNAL_POLL_SITES)
+        thread_end_polls(thread);
+    struct pending_call *fresh = &thread->state->polls[thread->poll_runs++];
+    fresh->record = *record;
+    fresh->record.bytes = inside_ticks;
+    fresh->record.polls = 1;
+    atomic_store_explicit(&fresh->header, header, memory_order_release);
+    /* A run outside the journal would not survive a kill. */
+    if (thread_number(thread) > JOURNAL_THREADS)
+        thread_end_polls(thread);
+}
+
+bool thread_mark(struct thread *thread, enum action action, struct call_record record,
+                 uint64_t weight)
+{
+    record.entry_ticks = session_ticks();
+    record.exit_ticks = record.entry_ticks;
+    record.peer = PEER_NONE;
+    return thread_emit(thread, header_make(action, 0, 0, 0), &record, weight);
+}
+
+void *thread_scratch(struct thread *thread, size_t bytes)
+{
+    if (LIKELY(bytes <= thread->scratch_bytes))
+        return thread->scratch;
+    if (thread->scratch)
+        munmap(thread->scratch, thread->scratch_bytes);
+    thread->scratch = map_memory(2 * bytes);
+    thread->scratch_bytes = thread->scratch ? 2 * bytes : 0;
+    return thread->scratch;
+}

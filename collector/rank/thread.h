@@ -1,0 +1,88 @@
+/* A thread's part of the call stream: its open call, its runs of polls, and its rows. */
+#ifndef RANKSKEW_THREAD_H
+#define RANKSKEW_THREAD_H
+
+#include "collector/rank/session.h"
+
+struct thread {
+    struct journal_thread *state; /* NULL until the thread first records */
+    uint64_t header;              /* holds the thread's number alone */
+    uintptr_t open_frame;         /* the stack frame of the open call, or 0 */
+    uint32_t poll_runs;
+    uint32_t region_depth;
+    uint64_t recorded_regions; /* a bit for each depth: the region's beginning has a row */
+    void *scratch;
+    size_t scratch_bytes;
+};
+
+/* The initial-exec model makes this one load, and never allocates. */
+extern _Thread_local struct thread current_thread __attribute__((tls_model("initial-exec")));
+
+struct thread *thread_register(void);
+
+/* Needs an open session. NULL only if memory has run out. */
+static ALWAYS_INLINE struct thread *thread_get(void)
+{
+    return LIKELY(current_thread.state) ? &current_thread : thread_register();
+}
+
+/* From 1 on. Numbers of threads that have ended are used again. */
+static inline uint16_t thread_number(const struct thread *thread)
+{
+    return header_thread(thread->header);
+}
+
+/* Whether code running in `frame` was called from the thread's open call. After a longjmp or an
+ * exception out of that call, the first call from no deeper a frame puts this right. */
+static ALWAYS_INLINE bool thread_is_inside_call(const struct thread *thread, const void *frame)
+{
+    return (uintptr_t)frame < thread->open_frame;
+}
+
+/* Makes `state->open.record` the open call, which a kill leaves behind. */
+static ALWAYS_INLINE void thread_open_call(struct thread *thread, uint64_t header)
+{
+    struct pending_call *open = &thread->state->open;
+    open->record.entry_ticks = session_ticks();
+    atomic_store_explicit(&open->header, header, memory_order_release);
+}
+
+/* Moves the thread's runs of polls into the buffer. */
+void thread_end_polls(struct thread *thread);
+
+/* Adds a test or probe that found nothing to the run for its call site, and closes the call. */
+void thread_add_poll(struct thread *thread, unsigned operation, const struct call_record *record);
+
+/* Writes a row and closes the open call, if any. `weight` is what a drop counts as.
+ * Returns false if the row was dropped. */
+static ALWAYS_INLINE bool thread_emit(struct thread *thread, uint64_t header,
+                                      const struct call_record *record, uint64_t weight)
+{
+    const struct buffer *buffer = &session.journal.buffers[STREAM_CALLS];
+    if (UNLIKELY(thread->poll_runs))
+        thread_end_polls(thread);
+    uint64_t position = buffer_claim(buffer, 1, weight);
+    if (UNLIKELY(position == BUFFER_DROPPED)) {
+        atomic_store_explicit(&thread->state->open.header, 0, memory_order_relaxed);
+        return false;
+    }
+    /* The writer has read these lines on another core; ask for them back before they are due. */
+    __builtin_prefetch(buffer_slot(buffer, position + 8), 1);
+    *(struct call_record *)buffer_slot(buffer, position)->payload = *record;
+    /* Closed just before it is published: no kill finds the call both open and finished. */
+    atomic_store_explicit(&thread->state->open.header, 0, memory_order_relaxed);
+    buffer_publish(buffer, position, header | thread->header);
+    return true;
+}
+
+/* Writes a row without duration, at the present time. */
+bool thread_mark(struct thread *thread, enum action action, struct call_record record,
+                 uint64_t weight);
+
+/* Memory for the open call, valid until the next request. NULL if there is none to be had. */
+void *thread_scratch(struct thread *thread, size_t bytes);
+
+/* For the child of a fork. */
+void thread_forget_all(void);
+
+#endif

@@ -1,0 +1,46 @@
+#include "collector/rank/warning.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static _Atomic uint32_t printed_topics; /* orders nothing */
+
+/* A closed pipe or a file size limit must not end the program on our account. */
+static void write_without_signal(const char *line, size_t length)
+{
+    sigset_t raised;
+    sigset_t before;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    if (syscall(SYS_write, STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG))
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void warning_print(enum warning_topic topic, const char *format, ...)
+{
+    if (atomic_fetch_or(&printed_topics, 1U << topic) & 1U << topic)
+        return;
+    int saved_errno = errno;
+    char line[1024] = "rankskew: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    for (; line[length]; length++) {
+        if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
+            line[length] = '?';
+    }
+    line[length++] = '\n';
+    write_without_signal(line, length);
+    errno = saved_errno;
+}

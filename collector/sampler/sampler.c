@@ -1,0 +1,96 @@
+#include "collector/sampler/sampler.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    SOURCE_LIMIT = 32
+};
+
+struct sampler {
+    struct sampler_context context;
+    const struct sampler_source *const *sources;
+    void *states[SOURCE_LIMIT];
+    size_t source_count;
+    int64_t period_ns;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t stop_signal;
+    bool stopping;
+};
+
+static void sample_all(struct sampler *sampler)
+{
+    for (size_t index = 0; index < sampler->source_count; index++) {
+        if (sampler->states[index])
+            sampler->sources[index]->sample(sampler->states[index], &sampler->context,
+                                            boottime_ns());
+    }
+}
+
+/* Sleeps until the next point of the grid. Points that have passed are skipped, not made up for. */
+static bool await_grid(struct sampler *sampler, int64_t origin_ns)
+{
+    int64_t passed = (clock_ns(CLOCK_MONOTONIC) - origin_ns) / sampler->period_ns;
+    struct timespec due = timespec_from_ns(origin_ns + (passed + 1) * sampler->period_ns);
+    pthread_mutex_lock(&sampler->lock);
+    int timed_out = 0;
+    while (!sampler->stopping && !timed_out)
+        timed_out = pthread_cond_timedwait(&sampler->stop_signal, &sampler->lock, &due);
+    bool goes_on = !sampler->stopping;
+    pthread_mutex_unlock(&sampler->lock);
+    return goes_on;
+}
+
+static void *run(void *argument)
+{
+    struct sampler *sampler = argument;
+    for (size_t index = 0; index < SOURCE_LIMIT && sampler->sources[index]; index++)
+        sampler->states[sampler->source_count++] =
+            sampler->sources[index]->set_up(&sampler->context);
+    int64_t origin_ns = clock_ns(CLOCK_MONOTONIC);
+    do
+        sample_all(sampler);
+    while (await_grid(sampler, origin_ns));
+    sample_all(sampler);
+    for (size_t index = 0; index < sampler->source_count; index++) {
+        if (sampler->states[index])
+            sampler->sources[index]->shut_down(sampler->states[index]);
+    }
+    return NULL;
+}
+
+struct sampler *sampler_create(const struct journal *journal, const struct options *options,
+                               const struct sampler_source *const *sources)
+{
+    struct sampler *sampler = options->sample_hz > 0 ? calloc(1, sizeof *sampler) : NULL;
+    if (!sampler)
+        return NULL;
+    sampler->context = (struct sampler_context){journal, options, journal->header->identity.pid};
+    sampler->sources = sources;
+    sampler->period_ns = (int64_t)((double)NS_PER_S / options->sample_hz);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&sampler->stop_signal, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&sampler->lock, NULL);
+    if (pthread_create(&sampler->thread, NULL, run, sampler) == 0)
+        return sampler;
+    free(sampler);
+    return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    pthread_mutex_lock(&sampler->lock);
+    sampler->stopping = true;
+    pthread_cond_signal(&sampler->stop_signal);
+    pthread_mutex_unlock(&sampler->lock);
+    pthread_join(sampler->thread, NULL);
+    pthread_cond_destroy(&sampler->stop_signal);
+    pthread_mutex_destroy(&sampler->lock);
+    free(sampler);
+}

@@ -1,0 +1,31 @@
+/* The cheapest clock that is safe here, and anchors that tie it to CLOCK_BOOTTIME. */
+#ifndef RANKSKEW_TICKS_H
+#define RANKSKEW_TICKS_H
+
+#include "common/base.h"
+
+/* Whether the cycle counter runs at one rate and in step on all CPUs. */
+bool ticks_counter_is_usable(void);
+
+static ALWAYS_INLINE uint64_t ticks_read(bool use_counter)
+{
+#ifdef __x86_64__
+    if (LIKELY(use_counter))
+        return __builtin_ia32_rdtsc();
+#else
+    (void)use_counter;
+#endif
+    return (uint64_t)boottime_ns();
+}
+
+struct anchor {
+    uint64_t ticks;
+    int64_t ns;
+    uint64_t check; /* exposes an anchor that a kill left half written */
+};
+
+struct anchor ticks_anchor(bool use_counter);
+struct anchor ticks_make_anchor(uint64_t ticks, int64_t ns);
+bool ticks_anchor_is_whole(const struct anchor *anchor);
+
+#endif

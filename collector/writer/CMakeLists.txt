@@ -1,0 +1,10 @@
+add_library(drain STATIC drain.c encoder.c recover.c store.c timebase.c totals.c)
+rankskew_product(drain)
+target_link_libraries(drain PUBLIC journal common_hdf5)
+
+add_executable(rankskew-writer live.c main.c)
+rankskew_product(rankskew-writer)
+target_link_libraries(rankskew-writer PRIVATE drain sampler)
+set_target_properties(rankskew-writer PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${RANKSKEW_LIBEXEC} INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS rankskew-writer DESTINATION libexec)

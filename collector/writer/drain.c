@@ -1,0 +1,303 @@
+#include "collector/writer/drain.h"
+
+#include "collector/writer/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Near the cap, batches shrink so that even rows that do not compress stay under it. */
+#define CAP_RESERVE_BYTES (24 * KIB)
+enum {
+    WORST_BYTES_PER_RECORD = 96,
+    SMALLEST_BATCH = 32
+};
+
+static bool is_capped(const struct drain *drain)
+{
+    return drain->sums.capped_ns != 0;
+}
+
+/* Past the cap, only what names a total is still needed. */
+static bool is_wanted(const struct drain *drain, unsigned kind)
+{
+    return !is_capped(drain) || kind == DEFINE_WORLD || kind == DEFINE_OPERATION ||
+           kind == DEFINE_KERNEL || kind == DEFINE_NOTE;
+}
+
+static void store_definition(struct drain *drain, const struct buffer *buffer, uint64_t position,
+                             unsigned kind, const struct definition_record *record)
+{
+    static unsigned char text[DEFINITION_TEXT_LIMIT];
+    struct definition_row *row = store_append(drain->store, TABLE_DEFINITIONS);
+    *row = (struct definition_row){.kind = kind,
+                                   .id = record->id,
+                                   .time_ns = record->time_ns,
+                                   .text_bytes = record->text_bytes};
+    memcpy(row->values, record->values, sizeof row->values);
+    buffer_read(buffer, position, sizeof *record, text, record->text_bytes);
+    for (size_t index = 0; index < record->text_bytes; index++)
+        *(unsigned char *)store_append(drain->store, TABLE_TEXT) = text[index];
+}
+
+static uint64_t flush_definitions(void *context, const struct buffer *buffer, uint64_t position,
+                                  uint64_t end)
+{
+    struct drain *drain = context;
+    uint64_t header = 0;
+    while (position < end && buffer_peek(buffer, position, &header) &&
+           !(header_flags(header) & SLOT_CONTINUED)) {
+        struct definition_record record;
+        buffer_read(buffer, position, 0, &record, sizeof record);
+        if (record.text_bytes > DEFINITION_TEXT_LIMIT)
+            break;
+        if (is_wanted(drain, header_action(header)))
+            store_definition(drain, buffer, position, header_action(header), &record);
+        position += buffer_slots_for(sizeof record + record.text_bytes);
+    }
+    return position;
+}
+
+static void take_call(struct drain *drain, uint64_t header, const struct call_record *record)
+{
+    if (is_capped(drain))
+        totals_add_call(&drain->sums, &drain->timebase, drain->journal->header->main_thread, header,
+                        record);
+    else
+        encoder_add(drain->encoder, header, record);
+}
+
+static uint64_t flush_calls(void *context, const struct buffer *buffer, uint64_t position,
+                            uint64_t end)
+{
+    struct drain *drain = context;
+    if (!is_capped(drain))
+        return encoder_add_all(drain->encoder, buffer, position, end);
+    for (uint64_t header = 0; position < end && buffer_peek(buffer, position, &header); position++)
+        take_call(drain, header, (const void *)buffer_slot(buffer, position)->payload);
+    return position;
+}
+
+static void store_device(struct drain *drain, uint64_t header, const struct device_record *record)
+{
+    struct device_row *row = store_append(drain->store, TABLE_DEVICE);
+    *row = (struct device_row){
+        .start_ns = record->start_ns,
+        .duration_ns = (int64_t)((uint64_t)record->end_ns - (uint64_t)record->start_ns),
+        .queued_ns = (int64_t)((uint64_t)record->start_ns - (uint64_t)record->launch_ns),
+        .device = record->device,
+        .queue = record->queue,
+        .thread = header_thread(header),
+        .action = header_action(header),
+        .flags = header_flags(header),
+    };
+    if (row->action == DEVICE_KERNEL) {
+        row->kernel = record->kernel.id;
+        memcpy(row->grid, record->kernel.grid, sizeof row->grid);
+        memcpy(row->workgroup, record->kernel.workgroup, sizeof row->workgroup);
+    } else {
+        row->bytes = record->memory.bytes;
+        row->source_device = record->memory.source_device;
+    }
+}
+
+static uint64_t flush_device(void *context, const struct buffer *buffer, uint64_t position,
+                             uint64_t end)
+{
+    struct drain *drain = context;
+    for (uint64_t header = 0; position < end && buffer_peek(buffer, position, &header);
+         position++) {
+        const struct device_record *record = (const void *)buffer_slot(buffer, position)->payload;
+        drain->last_ns = max_i64(drain->last_ns, record->end_ns);
+        if (is_capped(drain))
+            totals_add_device(&drain->sums, header, record);
+        else
+            store_device(drain, header, record);
+    }
+    return position;
+}
+
+static uint64_t flush_samples(void *context, const struct buffer *buffer, uint64_t position,
+                              uint64_t end)
+{
+    struct drain *drain = context;
+    for (uint64_t header = 0; position < end && buffer_peek(buffer, position, &header);
+         position++) {
+        const struct sample_record *record = (const void *)buffer_slot(buffer, position)->payload;
+        drain->last_ns = max_i64(drain->last_ns, record->time_ns);
+        if (is_capped(drain))
+            continue;
+        struct sample_row *row = store_append(drain->store, TABLE_SAMPLES);
+        *row = (struct sample_row){record->time_ns, record->value, record->counter};
+    }
+    return position;
+}
+
+static bool poll_run_has_moved(const struct drain *drain, const struct journal_thread *thread,
+                               uint64_t place)
+{
+    const struct buffer *buffer = &drain->journal->buffers[STREAM_CALLS];
+    uint64_t moving_to = atomic_load(&thread->moving_to);
+    uint64_t position = moving_to / JOURNAL_POLL_SITES - 1;
+    uint64_t header = 0;
+    return moving_to && moving_to % JOURNAL_POLL_SITES == place &&
+           (position < buffer->ring->tail || buffer_peek(buffer, position, &header));
+}
+
+static void take_pending_calls(struct drain *drain, const struct journal_thread *thread)
+{
+    for (uint64_t place = 0; place < JOURNAL_POLL_SITES; place++) {
+        uint64_t header = atomic_load(&thread->polls[place].header);
+        if (header && !poll_run_has_moved(drain, thread, place))
+            take_call(drain, header, &thread->polls[place].record);
+    }
+    uint64_t header = atomic_load(&thread->open.header);
+    if (!header)
+        return;
+    struct call_record record = thread->open.record;
+    record.exit_ticks = record.entry_ticks;
+    header |= header_make(0, ROW_UNFINISHED, 0, 0);
+    encoder_add(drain->encoder, header, &record);
+    if (header_action(header) != ACTION_AWAIT)
+        return;
+    for (uint64_t index = 1; index < min_u64(thread->awaited_count, JOURNAL_AWAITED); index++) {
+        record.request = thread->awaited[index];
+        encoder_add(drain->encoder, header | header_make(0, ROW_EXTRA, 0, 0), &record);
+    }
+}
+
+/* What was under way when the process ended. */
+static void take_pending(struct drain *drain)
+{
+    const struct journal_header *journal = drain->journal->header;
+    for (size_t index = 0; index < JOURNAL_THREADS; index++)
+        take_pending_calls(drain, &journal->threads[index]);
+    for (size_t index = 0; index < JOURNAL_QUEUES; index++) {
+        uint64_t header = atomic_load(&journal->running[index].header);
+        if (header)
+            store_device(drain, header | header_make(0, ROW_UNFINISHED, 0, 0),
+                         &journal->running[index].record);
+    }
+}
+
+static void note_positions(const struct drain *drain, uint64_t *positions)
+{
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        positions[stream] = drain->flusher.targets[stream].position;
+}
+
+/* Returns how many records of each buffer still fit under the cap. */
+static uint64_t room_under_cap(struct drain *drain)
+{
+    struct journal_header *header = drain->journal->header;
+    if (!header->max_bytes || is_capped(drain) || !drain->live)
+        return ENCODER_BATCH_LIMIT;
+    uint64_t used = store_bytes(drain->store) + CAP_RESERVE_BYTES;
+    uint64_t room = (header->max_bytes - min_u64(used, header->max_bytes)) / WORST_BYTES_PER_RECORD;
+    if (room >= SMALLEST_BATCH)
+        return min_u64(room, ENCODER_BATCH_LIMIT);
+    /* Calls that wait in the buffer are the first to be left out. */
+    const struct flush_target *calls = &drain->flusher.targets[STREAM_CALLS];
+    uint64_t unused = 0;
+    bool behind = buffer_peek(&calls->buffer, calls->position, &unused);
+    drain->sums.capped_ns = behind ? encoder_last_ns(drain->encoder) : drain->last_ns;
+    note_positions(drain, drain->sums.position);
+    totals_save(header, &drain->sums);
+    return ENCODER_BATCH_LIMIT;
+}
+
+static uint64_t begin_batch(void *context)
+{
+    struct drain *drain = context;
+    if (drain->live)
+        timebase_extend(&drain->timebase, drain->journal->header);
+    encoder_begin(drain->encoder, &drain->commit);
+    return room_under_cap(drain);
+}
+
+static void describe_state(struct drain *drain)
+{
+    const struct journal_header *header = drain->journal->header;
+    struct commit_row *commit = &drain->commit;
+    if (drain->live) {
+        commit->boottime_ns = boottime_ns();
+        commit->realtime_ns = clock_ns(CLOCK_REALTIME);
+    }
+    drain->last_ns = max_i64(max_i64(drain->last_ns, commit->boottime_ns),
+                             max_i64(drain->sums.last_ns, encoder_last_ns(drain->encoder)));
+    drain->sums.last_ns = drain->last_ns;
+    commit->last_ns = drain->last_ns;
+    note_positions(drain, commit->position);
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        commit->dropped[stream] = atomic_load(&header->rings[stream].dropped);
+    commit->dropped[STREAM_DEVICE] += drain->sums.unlisted;
+    commit->first_drop_ns = atomic_load(&header->rings[STREAM_CALLS].first_drop_ns);
+    commit->capped_ns = drain->sums.capped_ns;
+    commit->provisional = atomic_load(&header->provisional);
+}
+
+static bool commit_batch(void *context, enum flush_reason reason, struct error *error)
+{
+    struct drain *drain = context;
+    bool last = reason == FLUSH_LAST;
+    bool cap_is_news = is_capped(drain) && !drain->commit.capped_ns;
+    if (last)
+        take_pending(drain);
+    describe_state(drain);
+    if (last && is_capped(drain))
+        totals_write(&drain->sums, drain->store);
+    drain->commit.ending = last ? drain->ending : ENDING_NONE;
+
+    bool stores = !is_capped(drain) || last || cap_is_news || store_has_uncommitted(drain->store);
+    if (stores && !store_commit(drain->store, &drain->commit, error))
+        return false;
+    if (is_capped(drain) && !last) {
+        note_positions(drain, drain->sums.position);
+        totals_save(drain->journal->header, &drain->sums);
+    }
+    if (reason == FLUSH_PERIODIC && drain->after_periodic_flush)
+        drain->after_periodic_flush(drain);
+    return true;
+}
+
+struct drain *drain_create(const struct journal *journal, struct store *store,
+                           const uint64_t positions[STREAM_COUNT], bool live)
+{
+    static flush_callback *const callbacks[STREAM_COUNT] = {
+        [STREAM_DEFINITIONS] = flush_definitions,
+        [STREAM_CALLS] = flush_calls,
+        [STREAM_DEVICE] = flush_device,
+        [STREAM_SAMPLES] = flush_samples,
+    };
+    struct drain *drain = calloc(1, sizeof *drain);
+    if (!drain)
+        return NULL;
+    drain->journal = journal;
+    drain->store = store;
+    drain->live = live;
+    drain->last_ns = journal->header->identity.start_boottime_ns;
+    if (totals_in_force(journal->header))
+        drain->sums = *totals_in_force(journal->header);
+    timebase_load(&drain->timebase, journal->header);
+    drain->flusher = (struct flusher){.target_count = STREAM_COUNT,
+                                      .link = &journal->header->link,
+                                      .period_ns = journal->header->identity.flush_period_ns,
+                                      .context = drain,
+                                      .begin = begin_batch,
+                                      .commit = commit_batch};
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
+        drain->flusher.targets[stream] =
+            (struct flush_target){journal->buffers[stream], callbacks[stream], positions[stream]};
+    drain->encoder = encoder_create(store, &drain->timebase);
+    if (drain->encoder)
+        return drain;
+    drain_destroy(drain);
+    return NULL;
+}
+
+void drain_destroy(struct drain *drain)
+{
+    if (!drain)
+        return;
+    encoder_destroy(drain->encoder);
+    free(drain);
+}

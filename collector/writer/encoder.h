@@ -1,0 +1,30 @@
+/* Turns call records into narrow rows: a gap, a duration and the number of a signature. */
+#ifndef RANKSKEW_ENCODER_H
+#define RANKSKEW_ENCODER_H
+
+#include "collector/writer/store.h"
+#include "collector/writer/timebase.h"
+
+/* The most records that one commit may take from the buffer. */
+enum {
+    ENCODER_BATCH_LIMIT = 40960
+};
+
+struct encoder;
+
+struct encoder *encoder_create(struct store *store, struct timebase *timebase);
+void encoder_destroy(struct encoder *encoder);
+
+/* Call before a commit's first row. Sets its `first_signature` and `base_ns`. */
+void encoder_begin(struct encoder *encoder, struct commit_row *commit);
+
+void encoder_add(struct encoder *encoder, uint64_t header, const struct call_record *record);
+
+/* Adds the buffer's records, as a flush callback does. */
+uint64_t encoder_add_all(struct encoder *encoder, const struct buffer *buffer, uint64_t position,
+                         uint64_t end);
+
+/* The exit of the latest row. */
+int64_t encoder_last_ns(const struct encoder *encoder);
+
+#endif

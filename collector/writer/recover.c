@@ -1,0 +1,107 @@
+#include "collector/writer/recover.h"
+
+#include "collector/writer/drain.h"
+#include "collector/writer/totals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LARGEST_JOURNAL_BYTES (2 * GIB)
+
+/* A copy, header first: a live rank can then only have overwritten slots that the rank file holds
+ * by the time we read that. */
+static void *read_whole(const char *path, uint64_t *bytes, struct error *error)
+{
+    struct stat status;
+    char *memory = NULL;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        error_format(error, "cannot open it: %s", strerror(errno));
+    else if (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > LARGEST_JOURNAL_BYTES)
+        error_format(error, "it is not a rankskew journal");
+    else if (posix_memalign((void **)&memory, SLOT_BYTES, (size_t)status.st_size + 1) != 0)
+        error_format(error, "there is not enough memory to read it");
+    for (*bytes = 0; memory && *bytes < (uint64_t)status.st_size;) {
+        ssize_t got = read(descriptor, memory + *bytes, (uint64_t)status.st_size - *bytes);
+        if (got <= 0)
+            break;
+        *bytes += (uint64_t)got;
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    return memory;
+}
+
+/* Returns the number of commits, 0 if the file cannot be read. */
+static int64_t read_last_commit(const char *rank_path, struct commit_row *last)
+{
+    hid_t file = H5I_INVALID_HID;
+    if (rankfile_open(rank_path, &file, NULL) != H5_OURS)
+        return 0;
+    hid_t commits = H5Dopen2(file, rankfile_commit_layout.name, H5P_DEFAULT);
+    hid_t type = h5_row_type(&rankfile_commit_layout);
+    int64_t count = h5_length(commits);
+    if (count <= 0 || !h5_read_rows(commits, type, (uint64_t)count - 1, 1, last)) {
+        count = 0;
+        memset(last, 0, sizeof *last);
+    }
+    h5_release(type);
+    h5_release(commits);
+    h5_release(file);
+    return count;
+}
+
+static bool find_positions(const struct journal_header *header, const struct commit_row *last,
+                           uint64_t *positions, struct error *error)
+{
+    const struct checkpoint *sums = totals_in_force(header);
+    memcpy(positions, sums ? sums->position : last->position, sizeof last->position);
+    positions[STREAM_DEFINITIONS] =
+        max_u64(positions[STREAM_DEFINITIONS], last->position[STREAM_DEFINITIONS]);
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++) {
+        if (positions[stream] < header->rings[stream].tail || positions[stream] > INT64_MAX)
+            return FAIL(error, "its rank file lacks the records that came before it");
+    }
+    return true;
+}
+
+static bool drain_into(const struct journal *journal, const uint64_t *positions, int64_t last_ns,
+                       const char *output_path, struct error *error)
+{
+    struct store *store = store_create(output_path, &journal->header->identity, error);
+    struct drain *drain = store ? drain_create(journal, store, positions, false) : NULL;
+    if (store && !drain)
+        error_format(error, "there is not enough memory to read it");
+    if (drain) {
+        /* A process that asked for the last flush had reached its exit. */
+        bool exited = journal->header->link.closing == ENDING_EXIT;
+        drain->ending = exited ? ENDING_EXIT : ENDING_RECOVERED;
+        drain->last_ns = max_i64(drain->last_ns, last_ns);
+    }
+    bool done = drain && flusher_finish(&drain->flusher, error) && store_close(store, error);
+    drain_destroy(drain);
+    store_destroy(store);
+    return done;
+}
+
+bool recover_journal(const char *journal_path, const char *rank_path, const char *output_path,
+                     struct error *error)
+{
+    uint64_t bytes = 0;
+    struct journal journal;
+    void *memory = read_whole(journal_path, &bytes, error);
+    bool done = memory && journal_adopt(&journal, memory, bytes, error);
+    if (done) {
+        struct commit_row last = {0};
+        uint64_t positions[STREAM_COUNT];
+        journal.header->identity.follows_commits = read_last_commit(rank_path, &last);
+        done = find_positions(journal.header, &last, positions, error) &&
+               drain_into(&journal, positions, last.last_ns, output_path, error);
+    }
+    free(memory);
+    return done;
+}

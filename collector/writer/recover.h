@@ -1,0 +1,11 @@
+/* Drains a journal that was left behind into a file that continues its rank file. */
+#ifndef RANKSKEW_RECOVER_H
+#define RANKSKEW_RECOVER_H
+
+#include "common/error.h"
+
+/* Changes neither input, so the job may still be running. The rank file need not exist. */
+bool recover_journal(const char *journal_path, const char *rank_path, const char *output_path,
+                     struct error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* Past the size cap, records are only added up. The sums live in the journal until the end, so
+ * that they neither grow the file nor die with the writer. */
+#ifndef RANKSKEW_TOTALS_H
+#define RANKSKEW_TOTALS_H
+
+#include "collector/writer/store.h"
+#include "collector/writer/timebase.h"
+
+/* The journal's checkpoint in force, or NULL before the cap. */
+const struct checkpoint *totals_in_force(const struct journal_header *header);
+
+/* Makes `sums` the checkpoint in force, in one step. */
+void totals_save(struct journal_header *header, const struct checkpoint *sums);
+
+void totals_add_call(struct checkpoint *sums, struct timebase *timebase, unsigned main_thread,
+                     uint64_t header, const struct call_record *record);
+void totals_add_device(struct checkpoint *sums, uint64_t header,
+                       const struct device_record *record);
+
+/* Appends the sums as definitions. */
+void totals_write(struct checkpoint *sums, struct store *store);
+
+#endif

@@ -1,0 +1,11 @@
+# Needs libc alone, so the preloaded library can use it.
+add_library(common STATIC error.c install.c options.c quantity.c ranklist.c)
+rankskew_product(common)
+
+add_library(common_hdf5 STATIC chunk.c h5.c rankfile.c)
+rankskew_product(common_hdf5)
+target_link_libraries(common_hdf5 PUBLIC common rankskew::hdf5 PRIVATE PkgConfig::deflate)
+if(deflate_MODULE_NAME STREQUAL "libdeflate")
+    target_compile_definitions(common_hdf5 PRIVATE HAVE_LIBDEFLATE)
+endif()
+set_source_files_properties(chunk.c PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,0 +1,160 @@
+#include "common/chunk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#else
+#include <zlib.h>
+#endif
+
+struct chunk_codec {
+    uint8_t *planes;
+    uint8_t *packed;
+    size_t packed_capacity;
+#ifdef HAVE_LIBDEFLATE
+    struct libdeflate_compressor *compressor;
+    struct libdeflate_decompressor *decompressor;
+#endif
+};
+
+struct chunk_codec *chunk_codec_create(size_t largest_bytes)
+{
+    struct chunk_codec *codec = calloc(1, sizeof *codec);
+    if (!codec)
+        return NULL;
+    codec->packed_capacity = largest_bytes + largest_bytes / 8 + 256;
+    codec->planes = malloc(largest_bytes);
+    codec->packed = malloc(codec->packed_capacity);
+    bool whole = codec->planes && codec->packed;
+#ifdef HAVE_LIBDEFLATE
+    codec->compressor = libdeflate_alloc_compressor(1);
+    codec->decompressor = libdeflate_alloc_decompressor();
+    whole = whole && codec->compressor && codec->decompressor;
+#endif
+    if (whole)
+        return codec;
+    chunk_codec_destroy(codec);
+    return NULL;
+}
+
+void chunk_codec_destroy(struct chunk_codec *codec)
+{
+    if (!codec)
+        return;
+#ifdef HAVE_LIBDEFLATE
+    libdeflate_free_compressor(codec->compressor);
+    libdeflate_free_decompressor(codec->decompressor);
+#endif
+    free(codec->planes);
+    free(codec->packed);
+    free(codec);
+}
+
+/* Returns the packed size, or 0. */
+static size_t pack(struct chunk_codec *codec, size_t bytes)
+{
+#ifdef HAVE_LIBDEFLATE
+    return libdeflate_zlib_compress(codec->compressor, codec->planes, bytes, codec->packed,
+                                    codec->packed_capacity);
+#else
+    uLongf packed_bytes = codec->packed_capacity;
+    return compress2(codec->packed, &packed_bytes, codec->planes, bytes, 1) == Z_OK ? packed_bytes
+                                                                                    : 0;
+#endif
+}
+
+static bool unpack(struct chunk_codec *codec, size_t packed_bytes, size_t bytes)
+{
+#ifdef HAVE_LIBDEFLATE
+    return libdeflate_zlib_decompress(codec->decompressor, codec->packed, packed_bytes,
+                                      codec->planes, bytes, NULL) == LIBDEFLATE_SUCCESS;
+#else
+    uLongf got = bytes;
+    return uncompress(codec->planes, &got, codec->packed, packed_bytes) == Z_OK && got == bytes;
+#endif
+}
+
+/* Rows are moved a 32-bit word at a time where they can be: the compiler vectorises that. */
+static void split_word(uint8_t *restrict planes, const uint8_t *restrict data,
+                       const struct chunk_rows *rows)
+{
+    size_t plane = rows->chunk_rows;
+    size_t stride = rows->stride;
+    size_t count = rows->count;
+    for (size_t row = 0; row < count; row++) {
+        uint32_t word;
+        memcpy(&word, data + row * stride, sizeof word);
+        planes[row] = (uint8_t)word;
+        planes[plane + row] = (uint8_t)(word >> 8);
+        planes[2 * plane + row] = (uint8_t)(word >> 16);
+        planes[3 * plane + row] = (uint8_t)(word >> 24);
+    }
+}
+
+static void shuffle(uint8_t *planes, const struct chunk_rows *rows)
+{
+    const uint8_t *data = rows->data;
+    size_t byte = 0;
+    if (rows->count < rows->chunk_rows)
+        memset(planes, 0, rows->chunk_rows * rows->row_bytes);
+    for (; byte + 4 <= rows->row_bytes; byte += 4)
+        split_word(planes + byte * rows->chunk_rows, data + byte, rows);
+    for (; byte < rows->row_bytes; byte++) {
+        for (size_t row = 0; row < rows->count; row++)
+            planes[byte * rows->chunk_rows + row] = data[row * rows->stride + byte];
+    }
+}
+
+static void unshuffle(uint8_t *restrict data, const uint8_t *restrict planes,
+                      const struct h5_layout *layout, size_t count)
+{
+    size_t plane = layout->chunk_rows;
+    size_t stride = layout->row_bytes;
+    size_t byte = 0;
+    for (; byte + 4 <= stride; byte += 4) {
+        const uint8_t *low = planes + byte * plane;
+        for (size_t row = 0; row < count; row++) {
+            uint32_t word = low[row] | (uint32_t)low[plane + row] << 8 |
+                            (uint32_t)low[2 * plane + row] << 16 |
+                            (uint32_t)low[3 * plane + row] << 24;
+            memcpy(data + row * stride + byte, &word, sizeof word);
+        }
+    }
+    for (; byte < stride; byte++) {
+        for (size_t row = 0; row < count; row++)
+            data[row * stride + byte] = planes[byte * plane + row];
+    }
+}
+
+bool chunk_write(struct chunk_codec *codec, hid_t dataset, uint64_t first,
+                 const struct chunk_rows *rows)
+{
+    shuffle(codec->planes, rows);
+    size_t packed_bytes = pack(codec, rows->chunk_rows * rows->row_bytes);
+    return packed_bytes && H5Dset_extent(dataset, &(hsize_t){first + rows->count}) >= 0 &&
+           H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){first}, packed_bytes,
+                          codec->packed) >= 0;
+}
+
+bool chunk_read(struct chunk_codec *codec, hid_t dataset, uint64_t first,
+                const struct h5_layout *layout, size_t count, void *rows)
+{
+    hsize_t offset = first;
+    hsize_t packed_bytes = 0;
+    uint32_t skipped_filters = 0;
+    if (H5Dget_chunk_storage_size(dataset, &offset, &packed_bytes) < 0 || packed_bytes == 0 ||
+        packed_bytes > codec->packed_capacity)
+        return false;
+#if H5_VERS_MAJOR >= 2
+    herr_t status = H5Dread_chunk1(dataset, H5P_DEFAULT, &offset, &skipped_filters, codec->packed);
+#else
+    herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, &offset, &skipped_filters, codec->packed);
+#endif
+    if (status < 0 || skipped_filters ||
+        !unpack(codec, packed_bytes, layout->chunk_rows * layout->row_bytes))
+        return false;
+    unshuffle(rows, codec->planes, layout, count);
+    return true;
+}

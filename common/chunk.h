@@ -1,0 +1,30 @@
+/* HDF5's shuffle and deflate filters, done outside HDF5, where they are several times faster. */
+#ifndef RANKSKEW_CHUNK_H
+#define RANKSKEW_CHUNK_H
+
+#include "common/h5.h"
+
+struct chunk_codec;
+
+/* For chunks of up to `largest_bytes`. NULL without memory. */
+struct chunk_codec *chunk_codec_create(size_t largest_bytes);
+void chunk_codec_destroy(struct chunk_codec *codec);
+
+/* Stores `count` rows as the chunk that starts at row `first`, and makes the dataset end there.
+ * Rows lie `stride` bytes apart, so that one member of a struct can be stored alone. */
+struct chunk_rows {
+    const void *data;
+    size_t row_bytes;
+    size_t stride;
+    size_t count;
+    size_t chunk_rows;
+};
+bool chunk_write(struct chunk_codec *codec, hid_t dataset, uint64_t first,
+                 const struct chunk_rows *rows);
+
+/* Reads the first `count` rows of the chunk that starts at row `first`. Deflate's checksum makes
+ * this fail on damaged data. */
+bool chunk_read(struct chunk_codec *codec, hid_t dataset, uint64_t first,
+                const struct h5_layout *layout, size_t count, void *rows);
+
+#endif

@@ -1,0 +1,16 @@
+/* Finds the parts of an installation from any one of them, so that it can be moved. */
+#ifndef RANKSKEW_INSTALL_H
+#define RANKSKEW_INSTALL_H
+
+#include "common/error.h"
+
+#include <limits.h>
+
+#define INSTALL_LIBRARY "lib/librankskew.so"
+#define INSTALL_WRITER "libexec/rankskew-writer"
+
+/* `known` is a file one directory below the prefix, such as PREFIX/bin/rankskew. `part` is a path
+ * from the prefix. Fails if that does not exist. */
+bool install_find(const char *known, const char *part, char path[PATH_MAX], struct error *error);
+
+#endif

@@ -1,0 +1,221 @@
+/* What records mean. The numbers are stored in journals and rank files: add, never renumber.
+ * docs/format.md describes each. */
+#ifndef RANKSKEW_RECORD_H
+#define RANKSKEW_RECORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What one row of the call stream did. A call that does several things takes several rows. */
+enum action {
+    ACTION_CALL = 0, /* nothing that another row refers to */
+    ACTION_INIT = 1,
+    ACTION_FINALIZE = 2,
+    ACTION_SEND = 3,
+    ACTION_RECEIVE = 4, /* also a matched probe, which takes the message off the queue */
+    ACTION_PROBE = 5,
+    ACTION_COLLECTIVE = 6,
+    ACTION_POST_SEND = 7,
+    ACTION_POST_RECEIVE = 8,
+    ACTION_POST_COLLECTIVE = 9,
+    ACTION_PREPARE_SEND = 10, /* makes a persistent request */
+    ACTION_PREPARE_RECEIVE = 11,
+    ACTION_PREPARE_COLLECTIVE = 12,
+    ACTION_START = 13,
+    ACTION_COMPLETE = 14,
+    ACTION_CANCELLED = 15,
+    ACTION_FREE_REQUEST = 16,
+    ACTION_AWAIT = 17, /* a request that an unfinished call was waiting for */
+    ACTION_POLLS = 18, /* a run of tests or probes that found nothing */
+    /* Not MPI calls: */
+    ACTION_REGION_BEGIN = 32,
+    ACTION_REGION_END = 33,
+    ACTION_GPU_WAIT = 34,
+    ACTION_PAUSE = 35,
+    ACTION_RESUME = 36,
+};
+
+static inline bool action_is_mpi(unsigned action)
+{
+    return action < ACTION_REGION_BEGIN;
+}
+
+/* Whether the row's bytes count towards its function's total. */
+static inline bool action_moves_data(unsigned action)
+{
+    return action == ACTION_CALL || action == ACTION_SEND || action == ACTION_RECEIVE ||
+           action == ACTION_COLLECTIVE || action == ACTION_POST_SEND ||
+           action == ACTION_POST_COLLECTIVE;
+}
+
+enum row_flag {
+    ROW_EXTRA = 1,      /* a further action of the call before it on this thread; not a call */
+    ROW_UNFINISHED = 2, /* the process ended inside this call */
+    ROW_FAILED = 4,     /* the call returned an error */
+    ROW_PAUSED = 8,     /* made while paused, and kept only because later rows refer to it */
+};
+
+enum {
+    PEER_NONE = -1, /* MPI_PROC_NULL, or a call without a peer */
+    PEER_ANY = -2,
+    PEER_ROOT = -3, /* MPI_ROOT */
+    TAG_ANY = -1,
+};
+
+/* How an MPI function makes ranks depend on each other. */
+enum operation_kind {
+    OPERATION_LOCAL = 0,
+    OPERATION_POINT_TO_POINT = 1,
+    OPERATION_COMPLETION = 2,
+    OPERATION_BARRIER = 3,
+    OPERATION_ALL_TO_ALL = 4, /* where data moves, nobody leaves before everybody has entered */
+    OPERATION_LOOSE_ALL = 5,  /* everybody takes part, but somebody may leave early */
+    OPERATION_ONE_TO_ALL = 6,
+    OPERATION_ALL_TO_ONE = 7,
+    OPERATION_PREFIX = 8,
+    OPERATION_NEIGHBOUR = 9,
+    OPERATION_ONE_SIDED = 10,
+    OPERATION_FILE = 11,
+    OPERATION_LIFETIME = 12, /* starts or ends MPI, and so lies outside the window */
+};
+
+enum device_action {
+    DEVICE_KERNEL = 0,
+    DEVICE_COPY = 1,
+    DEVICE_FILL = 2,
+    DEVICE_ALLOCATE = 3,
+    DEVICE_FREE = 4,
+};
+
+/* Devices are numbered from 1 in each process. */
+enum {
+    DEVICE_HOST = 0
+};
+
+enum counter_scope {
+    SCOPE_RANK = 0,
+    SCOPE_DEVICE = 1,
+    SCOPE_NODE = 2,
+};
+
+enum counter_kind {
+    COUNTER_GAUGE = 0, /* a level at the time of the sample */
+    COUNTER_TOTAL = 1, /* a sum that never falls */
+};
+
+/* A definition has an id, a time, up to DEFINITION_VALUES numbers and a text. */
+enum definition_kind {
+    DEFINE_WORLD = 1,
+    DEFINE_OPERATION = 2, /* text: the function's name */
+    DEFINE_THREAD = 3,
+    DEFINE_NAME = 4,         /* text: a region's name */
+    DEFINE_COMMUNICATOR = 5, /* text: members as world ranks, remote ones after ';', or empty */
+    DEFINE_MODULE = 6,       /* text: build id in hexadecimal, a space, the path */
+    DEFINE_COUNTER = 7,      /* text: the unit, a tab, the name */
+    DEFINE_DEVICE = 8,       /* text: the PCI address, a space, the model */
+    DEFINE_CODE_OBJECT = 9,  /* text: the URI */
+    DEFINE_CODE_OBJECT_UNLOAD = 10,
+    DEFINE_KERNEL = 11, /* text: the symbol */
+    DEFINE_KERNEL_UNLOAD = 12,
+    DEFINE_TOTAL = 13, /* what happened past the size cap */
+    DEFINE_NOTE = 14,  /* text: a sentence for the report, on what could not be recorded */
+};
+
+enum {
+    DEFINITION_VALUES = 8,
+    DEFINITION_TEXT_LIMIT = 60000,
+};
+
+/* The places of each kind's numbers. */
+enum {
+    WORLD_RANK,
+    WORLD_SIZE,
+    WORLD_THREAD
+};
+enum {
+    OPERATION_KIND
+};
+enum {
+    THREAD_TID
+};
+enum {
+    COMMUNICATOR_PARENT, /* 0 where its making was not collective over one communicator */
+    COMMUNICATOR_ORIGIN,
+    COMMUNICATOR_RANK,
+    COMMUNICATOR_SIZE,
+    COMMUNICATOR_REMOTE_SIZE,
+    COMMUNICATOR_KEY, /* of the local group: equal on its members, unequal on its siblings' */
+    COMMUNICATOR_REMOTE_KEY,
+    COMMUNICATOR_ORDINAL, /* how many were made from the parent before */
+};
+enum {
+    MODULE_START,
+    MODULE_END,
+    MODULE_BIAS,
+    MODULE_BYTES,
+    MODULE_MODIFIED_NS
+};
+enum {
+    COUNTER_SCOPE,
+    COUNTER_KIND,
+    COUNTER_DEVICE
+};
+enum {
+    CODE_OBJECT_DEVICE,
+    CODE_OBJECT_BYTES,
+    CODE_OBJECT_THREAD,
+    CODE_OBJECT_DURATION_NS,
+    CODE_OBJECT_HASH_HIGH, /* XXH3-128 of the content; both halves 0 where it could not be read */
+    CODE_OBJECT_HASH_LOW,
+};
+enum { /* -1 where the runtime does not tell */
+    KERNEL_CODE_OBJECT,
+    KERNEL_VECTOR_REGISTERS,
+    KERNEL_SCALAR_REGISTERS,
+    KERNEL_SHARED_BYTES,
+    KERNEL_SCRATCH_BYTES,
+    KERNEL_ARGUMENT_BYTES,
+};
+enum {
+    TOTAL_SUBJECT,
+    TOTAL_THREAD,
+    TOTAL_COUNT,
+    TOTAL_NS,
+    TOTAL_BYTES
+};
+
+enum communicator_origin {
+    ORIGIN_WORLD = 0,
+    ORIGIN_COPY = 1,    /* the parent's members: a duplicate, a window or a file */
+    ORIGIN_SUBSET = 2,  /* made by all of the parent together */
+    ORIGIN_MEMBERS = 3, /* known by its members alone */
+};
+
+/* What the id of a DEFINE_TOTAL names. */
+enum total_subject {
+    TOTAL_OF_OPERATION = 1,
+    TOTAL_OF_KERNEL = 2,
+    TOTAL_OF_GPU_WAIT = 3,
+    TOTAL_OF_PAUSE = 4,
+    TOTAL_OF_INIT = 5,     /* TOTAL_NS is the time of the return */
+    TOTAL_OF_FINALIZE = 6, /* TOTAL_NS is the time of the entry */
+};
+
+/* How a process's record ends. */
+enum ending {
+    ENDING_NONE = 0, /* it does not: more was to come */
+    ENDING_EXIT = 1,
+    ENDING_ABRUPT = 2,    /* by a signal, _exit or exec, which the writer outlived */
+    ENDING_RECOVERED = 3, /* as far as the journal went */
+};
+
+/* The buffers, in the order in which a flush drains them. */
+enum stream {
+    STREAM_DEFINITIONS,
+    STREAM_CALLS,
+    STREAM_DEVICE,
+    STREAM_SAMPLES,
+    STREAM_COUNT,
+};
+
+#endif

@@ -1,0 +1,14 @@
+import pytest
+
+from support.cluster import running_cluster
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with running_cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "out"

@@ -1,0 +1,67 @@
+"""Reads rank files with h5py alone, by the rules of docs/format.md."""
+from collections import namedtuple
+from pathlib import Path
+
+import h5py
+import numpy
+
+TABLES = ("text", "definitions", "signatures", "calls", "device", "samples")
+DEFINITION_KINDS = (
+    None, "world", "operation", "thread", "name", "communicator", "module", "counter", "device",
+    "code_object", "code_object_unload", "kernel", "kernel_unload", "total", "note")
+FIRST_SIGNATURE = 8
+
+Definition = namedtuple("Definition", "kind id time_ns values text")
+Call = namedtuple("Call", "entry_ns exit_ns count signature")
+
+
+def rank_files(output):
+    return sorted(Path(output).rglob("rank-*.h5"))
+
+
+def journals(output):
+    return sorted(Path(output).rglob("rank-*.journal"))
+
+
+class RankFile:
+    def __init__(self, path):
+        with h5py.File(path, "r", swmr=True) as file:
+            self.attributes = dict(file.attrs)
+            self.commits = file["commits"][:]
+            self.stored = {name: file[name][:] for name in TABLES}
+
+    def committed(self, name, commit):
+        table = TABLES.index(name)
+        first = int(commit["first_row"][table])
+        return self.stored[name][first:first + int(commit["row_count"][table])]
+
+    def rows(self, name):
+        parts = [self.committed(name, commit) for commit in self.commits]
+        return numpy.concatenate([self.stored[name][:0], *parts])
+
+    def definitions(self, kind):
+        text = self.rows("text").tobytes()
+        found = []
+        end = 0
+        for row in self.rows("definitions"):
+            begin, end = end, end + int(row["text_bytes"])
+            if DEFINITION_KINDS[row["kind"]] == kind:
+                found.append(Definition(kind, int(row["id"]), int(row["time_ns"]),
+                                        row["values"].tolist(),
+                                        text[begin:end].decode(errors="replace")))
+        return found
+
+    def calls(self):
+        signatures = self.rows("signatures")
+        for commit in self.commits:
+            exit_ns = int(commit["base_ns"])
+            numbers = {}
+            for gap, duration, signature in self.committed("calls", commit).tolist():
+                if signature < FIRST_SIGNATURE:
+                    numbers[signature] = gap << 32 | duration
+                    continue
+                entry_ns = exit_ns + numbers.get(1, gap)
+                exit_ns = entry_ns + numbers.get(2, duration)
+                place = int(commit["first_signature"]) + signature - FIRST_SIGNATURE
+                yield Call(entry_ns, exit_ns, numbers.get(3, 1), signatures[place])
+                numbers = {}
