@@ -1,0 +1,1 @@
+rankskew_unit(election journal)
