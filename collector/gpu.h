@@ -30,6 +30,9 @@ struct gpu_sink {
     const struct options *(*options)(void);
     /* Begins the session. False if this process does not record: then change nothing in it. */
     bool (*begin)(void);
+    /* True for the first AMD back end that asks, and never again. Ask before hooking anything, so
+     * that nothing is recorded twice. It needs no session. */
+    bool (*claim)(void);
     /* False while paused. Ask at the launch: what is handed to `record` is always stored. */
     bool (*is_recording)(void);
     /* `drain` runs at exit, after the program's own handlers and before the last flush. */

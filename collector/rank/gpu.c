@@ -13,6 +13,12 @@
 /* As the open frame, makes all that a waiting thread does count as part of its wait. */
 #define ANY_FRAME UINTPTR_MAX
 
+static bool claim(void)
+{
+    static _Atomic bool claimed; /* orders nothing */
+    return !atomic_exchange(&claimed, true);
+}
+
 static bool is_recording(void)
 {
     return session_is_recording();
@@ -185,6 +191,7 @@ static void warn(bool about_counters, const char *sentence)
 const struct gpu_sink rankskew_private_gpu = {
     .options = session_options,
     .begin = session_begin,
+    .claim = claim,
     .is_recording = is_recording,
     .at_exit = session_at_exit,
     .device = find_device,
