@@ -19,4 +19,5 @@ add_subdirectory(units)
 # Whole jobs run on the plain build only.
 if(NOT RANKSKEW_SANITIZE)
     add_subdirectory(programs)
+    add_subdirectory(simgpu)
 endif()
