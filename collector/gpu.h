@@ -28,6 +28,7 @@ struct gpu_kernel {
 
 struct gpu_sink {
     const struct options *(*options)(void);
+    const struct identity *(*identity)(void);
     /* Begins the session. False if this process does not record: then change nothing in it. */
     bool (*begin)(void);
     /* True for the first AMD back end that asks, and never again. Ask before hooking anything, so

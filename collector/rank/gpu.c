@@ -190,6 +190,7 @@ static void warn(bool about_counters, const char *sentence)
 
 const struct gpu_sink rankskew_private_gpu = {
     .options = session_options,
+    .identity = session_identity,
     .begin = session_begin,
     .claim = claim,
     .is_recording = is_recording,
