@@ -1,0 +1,7 @@
+set(sources abi.c binding.c call.c collectives.c communicators.c fortran.c forward.c handles.c
+            lifetime.c messages.c requests.c symbols.c wrappers.c)
+add_library(mpi_wrappers OBJECT ${sources})
+rankskew_product(mpi_wrappers)
+# Lines and variables of a thousand generated functions would only make the library large.
+set_source_files_properties(fortran.c wrappers.c PROPERTIES COMPILE_OPTIONS -g1)
+target_link_libraries(preload PRIVATE mpi_wrappers)

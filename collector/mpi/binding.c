@@ -1,0 +1,89 @@
+#include "collector/mpi/binding.h"
+
+#include "collector/mpi/symbols.h"
+#include "collector/rank/session.h"
+#include "collector/rank/warning.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+struct binding mpi;
+
+/* A library built for MPI 5's standard ABI may keep the symbols of its ancestor. */
+static bool has_standard_abi(const void *member)
+{
+    int (*get_version)(int *, int *) = NULL;
+    int major = 0;
+    int minor = 0;
+    *(void **)&get_version = symbols_find_beside("PMPI_Abi_get_version", member);
+    return get_version && get_version(&major, &minor) == 0 && major >= 1;
+}
+
+static const struct abi *recognise(const void *member)
+{
+    for (const struct abi *abi = abis; member && abi->name; abi++) {
+        if (symbols_find_beside(abi->landmark, member))
+            return has_standard_abi(member) ? NULL : abi;
+    }
+    return NULL;
+}
+
+static bool resolve_constants(const void *member)
+{
+    for (size_t index = 0; index < ABI_CONSTANT_COUNT; index++) {
+        const char *symbol = mpi.abi.constant_symbols[index];
+        if (!symbol)
+            continue;
+        /* A program that names such an object has its own copy, which the library then uses. */
+        void *address = dlsym(RTLD_DEFAULT, symbol);
+        mpi.abi.constants[index] = (word)(address ? address : symbols_find_beside(symbol, member));
+        if (!mpi.abi.constants[index])
+            return false;
+    }
+    return true;
+}
+
+static bool resolve_queries(const void *member)
+{
+#define BINDING_ROW(name, parameters) {"PMPI_" #name, &mpi.name},
+    const struct {
+        const char *name;
+        void *pointer;
+    } queries[] = {BINDING_QUERIES(BINDING_ROW)};
+    for (size_t index = 0; index < COUNT_OF(queries); index++) {
+        void *function = symbols_find_beside(queries[index].name, member);
+        if (!function)
+            return false;
+        memcpy(queries[index].pointer, &function, sizeof function);
+    }
+    return true;
+}
+
+static bool bind_to(const void *member)
+{
+    const struct abi *abi = recognise(member);
+    if (!abi)
+        return false;
+    mpi.abi = *abi;
+    mpi.handle_mask = abi->handle_bytes == sizeof(word) ? UINTPTR_MAX : UINT32_MAX;
+    return resolve_constants(member) && resolve_queries(member);
+}
+
+bool binding_start(const void *caller)
+{
+    static const char unknown[] =
+        "this MPI library has neither the Open MPI nor the MPICH ABI, so its calls run untraced";
+    symbols_retract_weak();
+    /* A function that no profiling layer defines, unlike PMPI_Init. */
+    if (!bind_to(symbols_find_next("PMPI_Comm_rank", caller))) {
+        if (session_speaks_for_job())
+            warning_print(WARN_MPI, "%s", unknown);
+        if (session_begin())
+            session_note("%s", unknown);
+        return false;
+    }
+    if (!session_begin())
+        return false;
+    atomic_store_explicit(&mpi.tracing, true, memory_order_release);
+    return true;
+}

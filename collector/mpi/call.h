@@ -1,0 +1,133 @@
+/* One MPI call on its way through a wrapper. */
+#ifndef RANKSKEW_CALL_H
+#define RANKSKEW_CALL_H
+
+#include "collector/mpi/communicators.h"
+#include "collector/rank/thread.h"
+
+struct call;
+
+/* How to read the arguments of a family of functions. */
+struct shape {
+    /* Fills in what is known before the call, for a kill to leave behind. */
+    void (*before)(struct call *call);
+    /* Writes the rows. */
+    void (*after)(struct call *call);
+    /* For collectives: the bytes that this rank contributes. */
+    uint64_t (*measure)(const struct call *call);
+    bool tracks_handles; /* so it must run while paused too */
+};
+
+enum form {
+    FORM_BLOCKING = 0,
+    FORM_IMMEDIATE = 1,
+    FORM_PERSISTENT = 2,
+};
+
+struct function {
+    const char *name;
+    const struct shape *shape;
+    enum operation_kind kind;
+    enum form form;
+    bool large;                 /* counts are 64 bits wide */
+    _Atomic uint16_t operation; /* 0 until first called; its release follows the definition */
+};
+
+struct call {
+    struct function *function;
+    struct thread *thread;
+    struct call_record *record;
+    struct communicator *communicator; /* NULL if the call has none, or it has no definition yet */
+    uint64_t header;                   /* with the operation and the thread */
+    enum action action;
+    bool paused;
+    bool failed;
+    bool needs_communicator; /* `comm` is set, and had no definition */
+    int result;
+    const word *handles; /* the requests as they were before the call */
+    uint64_t own_status[ABI_STATUS_BYTES_LIMIT / sizeof(uint64_t)];
+
+    /* The arguments, under the names that functions.def gives them. The others are not set. */
+    word buffer;
+    word count;
+    word counts;
+    word type;
+    word types;
+    word peer; /* also the root, or the target */
+    word tag;
+    word receive_buffer;
+    word receive_count;
+    word receive_counts;
+    word receive_type;
+    word receive_types;
+    word source;
+    word receive_tag;
+    word comm;
+    word window;
+    word file;
+    word handle; /* points to the communicator, window or file that the call makes or frees */
+    word request;
+    word status;
+    word flag;
+    word index;
+    word done_count;
+    word level;
+    word a, b, c, d, e, f, g, h; /* passed on unread */
+};
+
+/* Set by a Fortran entry point, whose caller is the call site that the user knows. */
+extern _Thread_local const void *call_fortran_site __attribute__((tls_model("initial-exec")));
+
+/* False if the call is to run unobserved. `frame` is the wrapper's own. */
+bool call_enter(struct call *call, struct function *function, const void *site, const void *frame);
+
+/* Returns `result`. */
+int call_leave(struct call *call, int result);
+
+/* For the shapes: */
+
+static ALWAYS_INLINE void call_use(struct call *call, struct communicator *communicator)
+{
+    call->communicator = communicator;
+    call->record->object = communicator ? communicator->id : 0;
+}
+
+static ALWAYS_INLINE void call_use_comm(struct call *call)
+{
+    call_use(call, communicators_find(binding_handle(call->comm)));
+    call->needs_communicator = !call->communicator;
+}
+
+static ALWAYS_INLINE int64_t call_count(const struct call *call, word count)
+{
+    return call->function->large ? (int64_t)count : word_int(count);
+}
+
+/* Makes the call return a status even if the program wants none. */
+static ALWAYS_INLINE void call_want_status(struct call *call)
+{
+    if (call->status == mpi.abi.status_ignore)
+        call->status = (word)call->own_status;
+}
+
+static ALWAYS_INLINE void call_note_request(struct call *call)
+{
+    if (call->function->form != FORM_BLOCKING)
+        call->record->request = binding_handle_at(call->request, 0);
+}
+
+/* Writes the record as the call's row. The row of a call that failed has no action. */
+void call_emit(struct call *call, enum action action);
+
+/* Writes it as a further row of the same call. */
+void call_emit_extra(struct call *call, enum action action);
+
+/* An `after` that writes the one row which `before` prepared. */
+void call_emit_prepared(struct call *call);
+
+/* The same, except that a call whose `flag` is false joins a run of polls. */
+void call_emit_unless_poll(struct call *call);
+
+void call_read_nothing(struct call *call);
+
+#endif

@@ -1,0 +1,141 @@
+/* The calls that make and free communicators, windows and files, and those on the latter two. */
+#include "collector/mpi/shapes.h"
+
+/* ---- Making ---- */
+
+static void before_making(struct call *call)
+{
+    call_use_comm(call);
+    call->action =
+        call->function->form == FORM_BLOCKING ? ACTION_COLLECTIVE : ACTION_POST_COLLECTIVE;
+}
+
+static void define_child(struct call *call, word handle, enum communicator_origin origin)
+{
+    struct communicator *parent = call->communicator;
+    if (!parent)
+        return;
+    if (handle != mpi.abi.constants[ABI_COMM_NULL])
+        communicators_define(handle, origin, parent);
+    /* Every rank of the parent counts, also one that is in none of its children. */
+    parent->children++;
+}
+
+static void after_copy(struct call *call)
+{
+    if (!call->failed) {
+        define_child(call, binding_handle_at(call->handle, 0), ORIGIN_COPY);
+        call_note_request(call);
+    }
+    call_emit_prepared(call);
+}
+
+static void after_subset(struct call *call)
+{
+    if (!call->failed)
+        define_child(call, binding_handle_at(call->handle, 0), ORIGIN_SUBSET);
+    call_emit_prepared(call);
+}
+
+static void after_open_file(struct call *call)
+{
+    if (!call->failed)
+        define_child(call, *(const word *)word_pointer(call->handle), ORIGIN_COPY);
+    call_emit_prepared(call);
+}
+
+static void before_group(struct call *call)
+{
+    call_use_comm(call);
+}
+
+static void after_members(struct call *call)
+{
+    if (!call->failed && binding_handle_at(call->handle, 0) != mpi.abi.constants[ABI_COMM_NULL])
+        communicators_define(binding_handle_at(call->handle, 0), ORIGIN_MEMBERS, NULL);
+    call_emit_prepared(call);
+}
+
+/* ---- Freeing ---- */
+
+/* Before the call: after it, another thread may already have been given the same handle. */
+static void forget(struct call *call, word handle)
+{
+    call_use(call, communicators_find(handle));
+    if (call->function->kind == OPERATION_LOOSE_ALL)
+        call->action = ACTION_COLLECTIVE;
+    if (call->communicator && handle != mpi.abi.constants[ABI_COMM_WORLD])
+        call->communicator->id = 0;
+}
+
+static void before_free(struct call *call)
+{
+    if (call->handle)
+        forget(call, binding_handle_at(call->handle, 0));
+}
+
+static void before_close_file(struct call *call)
+{
+    if (call->handle)
+        forget(call, *(const word *)word_pointer(call->handle));
+}
+
+/* ---- Windows ---- */
+
+static void before_window(struct call *call)
+{
+    call_use(call, communicators_find(binding_handle(call->window)));
+    if (call->function->kind == OPERATION_LOOSE_ALL)
+        call->action = ACTION_COLLECTIVE;
+}
+
+static void before_window_target(struct call *call)
+{
+    before_window(call);
+    call->record->peer = binding_peer(word_int(call->peer));
+}
+
+static void after_data(struct call *call)
+{
+    if (!call->failed)
+        call->record->bytes = binding_bytes(call_count(call, call->count), call->type);
+    call_emit_prepared(call);
+}
+
+static void after_transfer(struct call *call)
+{
+    if (call->record->peer == PEER_NONE)
+        call->count = 0;
+    after_data(call);
+}
+
+static void after_atomic(struct call *call)
+{
+    call->count = 1;
+    after_transfer(call);
+}
+
+/* ---- Files ---- */
+
+static void before_file(struct call *call)
+{
+    call_use(call, communicators_find(call->file));
+    if (call->function->kind == OPERATION_LOOSE_ALL)
+        call->action = ACTION_COLLECTIVE;
+}
+
+const struct shape copy_shape = {before_making, after_copy, NULL, true};
+const struct shape subset_shape = {before_making, after_subset, NULL, true};
+const struct shape open_file_shape = {before_making, after_open_file, NULL, true};
+const struct shape connect_shape = {before_making, after_members, NULL, true};
+const struct shape group_shape = {before_group, after_members, NULL, true};
+const struct shape join_shape = {call_read_nothing, after_members, NULL, true};
+const struct shape free_handle_shape = {before_free, call_emit_prepared, NULL, true};
+const struct shape close_file_shape = {before_close_file, call_emit_prepared, NULL, true};
+const struct shape window_shape = {before_window, call_emit_prepared, NULL, false};
+const struct shape window_test_shape = {before_window, call_emit_unless_poll, NULL, false};
+const struct shape window_target_shape = {before_window_target, call_emit_prepared, NULL, false};
+const struct shape transfer_shape = {before_window_target, after_transfer, NULL, false};
+const struct shape atomic_shape = {before_window_target, after_atomic, NULL, false};
+const struct shape file_shape = {before_file, call_emit_prepared, NULL, false};
+const struct shape file_data_shape = {before_file, after_data, NULL, false};

@@ -1,0 +1,18 @@
+/* Finds the definitions that the program would have reached without us. */
+#ifndef RANKSKEW_SYMBOLS_H
+#define RANKSKEW_SYMBOLS_H
+
+#include "common/base.h"
+
+/* The next definition of `name`, also in a library that was loaded late and locally, where the
+ * libraries of the code at `caller` come first. NULL if there is none. */
+void *symbols_find_next(const char *name, const void *caller);
+
+/* The definition of `name` in the very library that holds `member`, or NULL. */
+void *symbols_find_beside(const char *name, const void *member);
+
+/* Code may test a weak reference to learn whether MPI, or a newer function of it, is there.
+ * This sets those that only we satisfy back to NULL. */
+void symbols_retract_weak(void);
+
+#endif
