@@ -1,0 +1,256 @@
+#include "collector/rocm/copies.h"
+
+#include "collector/rocm/devices.h"
+#include "collector/rocm/monitor.h"
+#include "collector/rocm/signals.h"
+#include "collector/rocm/tool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct copy {
+    struct copy *next_spare;
+    hsa_signal_t ours;
+    hsa_signal_t theirs;
+    hsa_signal_value_t value; /* of our signal, when last looked at */
+    bool is_due;              /* it is to be recorded */
+    uint16_t thread;
+    struct device_record record;
+};
+
+/* One side of a copy. */
+struct place {
+    const void *address;
+    hsa_agent_t agent;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct copy *pending[COPIES_LIMIT]; /* oldest first */
+static _Atomic uint32_t pending_count;     /* without the lock, a hint that orders nothing */
+static struct copy *spare;
+static uint32_t made_count;
+static bool timing_is_on;
+static _Atomic bool program_wants_times; /* orders nothing */
+
+/* Needs the lock. */
+static struct copy *take_spare(void)
+{
+    if (!timing_is_on)
+        timing_is_on = !runtime.hsa_amd_profiling_async_copy_enable(true);
+    struct copy *copy = spare;
+    if (copy) {
+        spare = copy->next_spare;
+        signals_arm(copy->ours);
+        return copy;
+    }
+    copy = timing_is_on && made_count < COPIES_LIMIT ? malloc(sizeof *copy) : NULL;
+    if (!copy || runtime.hsa_signal_create(1, 0, NULL, &copy->ours)) {
+        free(copy);
+        return NULL;
+    }
+    made_count++;
+    return copy;
+}
+
+/* Returns NULL if the copy is to keep the program's signal. */
+static struct copy *begin(struct place target, struct place source, uint64_t bytes,
+                          hsa_signal_t theirs)
+{
+    /* The runtime leaves the signal of an empty copy as it is. */
+    if (!bytes || !theirs.handle || !tool_start())
+        return NULL;
+    struct device_record record = {
+        .launch_ns = boottime_ns(),
+        .memory = {bytes, devices_of_address(source.address, source.agent)},
+        .device = devices_of_address(target.address, target.agent),
+    };
+    bool has_engine = devices_of_agent(source.agent) || devices_of_agent(target.agent);
+    bool is_due = sink->is_recording() && (record.device || record.memory.source_device);
+    struct copy *copy = NULL;
+    /* One that is not recorded must still not be seen to end before an earlier one. */
+    if (has_engine && (is_due || copies_are_pending())) {
+        pthread_mutex_lock(&lock);
+        copy = take_spare();
+        pthread_mutex_unlock(&lock);
+    }
+    if (copy)
+        *copy = (struct copy){.ours = copy->ours,
+                              .theirs = theirs,
+                              .is_due = is_due,
+                              .thread = sink->thread(),
+                              .record = record};
+    else
+        sink->count_lost(is_due);
+    signals_assign(theirs, atomic_load(&program_wants_times) ? copy : NULL);
+    return copy;
+}
+
+static hsa_status_t submitted(struct copy *copy, hsa_status_t status)
+{
+    if (!copy)
+        return status;
+    pthread_mutex_lock(&lock);
+    if (status == HSA_STATUS_SUCCESS) {
+        pending[atomic_fetch_add(&pending_count, 1)] = copy;
+    } else {
+        signals_assign(copy->theirs, NULL);
+        copy->next_spare = spare;
+        spare = copy;
+    }
+    pthread_mutex_unlock(&lock);
+    monitor_wake();
+    return status;
+}
+
+static hsa_status_t copy_linear(void *target, hsa_agent_t target_agent, const void *source,
+                                hsa_agent_t source_agent, size_t bytes, uint32_t awaited_count,
+                                const hsa_signal_t *awaited, hsa_signal_t completion)
+{
+    struct copy *copy = begin((struct place){target, target_agent},
+                              (struct place){source, source_agent}, bytes, completion);
+    return submitted(copy, runtime.hsa_amd_memory_async_copy(
+                               target, target_agent, source, source_agent, bytes, awaited_count,
+                               awaited, copy ? copy->ours : completion));
+}
+
+static hsa_status_t copy_on_engine(void *target, hsa_agent_t target_agent, const void *source,
+                                   hsa_agent_t source_agent, size_t bytes, uint32_t awaited_count,
+                                   const hsa_signal_t *awaited, hsa_signal_t completion,
+                                   uint32_t engine, bool force_engine)
+{
+    struct copy *copy = begin((struct place){target, target_agent},
+                              (struct place){source, source_agent}, bytes, completion);
+    return submitted(copy, runtime.hsa_amd_memory_async_copy_on_engine(
+                               target, target_agent, source, source_agent, bytes, awaited_count,
+                               awaited, copy ? copy->ours : completion, engine, force_engine));
+}
+
+static hsa_status_t copy_rectangle(const hsa_pitched_ptr_t *target, const hsa_dim3_t *target_offset,
+                                   const hsa_pitched_ptr_t *source, const hsa_dim3_t *source_offset,
+                                   const hsa_dim3_t *range, hsa_agent_t agent,
+                                   hsa_amd_copy_direction_t direction, uint32_t awaited_count,
+                                   const hsa_signal_t *awaited, hsa_signal_t completion)
+{
+    const hsa_agent_t host = {0};
+    struct copy *copy = NULL;
+    if (target && source && range)
+        copy = begin((struct place){target->base, direction == hsaDeviceToHost ? host : agent},
+                     (struct place){source->base, direction == hsaHostToDevice ? host : agent},
+                     (uint64_t)range->x * range->y * range->z, completion);
+    return submitted(copy, runtime.hsa_amd_memory_async_copy_rect(
+                               target, target_offset, source, source_offset, range, agent,
+                               direction, awaited_count, awaited, copy ? copy->ours : completion));
+}
+
+/* Needs the lock. */
+static void finish(struct copy *copy)
+{
+    hsa_amd_profiling_async_copy_time_t time = {0};
+    bool failed = copy->value < 0;
+    if (!failed)
+        runtime.hsa_amd_profiling_get_async_copy_time(copy->ours, &time);
+    signals_set_times(copy->theirs, copy, time.start, time.end);
+    /* Recorded first: once the program has seen it end, no kill can lose it. */
+    if (copy->is_due)
+        tool_record(DEVICE_COPY, copy->thread, copy->record, time.start, time.end);
+    if (copy->theirs.handle && failed)
+        runtime.hsa_signal_store_screlease(copy->theirs, copy->value);
+    else if (copy->theirs.handle)
+        runtime.hsa_signal_subtract_screlease(copy->theirs, 1);
+    copy->next_spare = spare;
+    spare = copy;
+}
+
+void copies_collect(void)
+{
+    if (!copies_are_pending())
+        return;
+    pthread_mutex_lock(&lock);
+    uint32_t count = atomic_load(&pending_count);
+    /* Looking at the newest first and passing on the oldest first keeps each engine's order. */
+    for (uint32_t index = count; index > 0; index--)
+        pending[index - 1]->value = runtime.hsa_signal_load_scacquire(pending[index - 1]->ours);
+    uint32_t kept = 0;
+    for (uint32_t index = 0; index < count; index++) {
+        if (pending[index]->value < 1)
+            finish(pending[index]);
+        else
+            pending[kept++] = pending[index];
+    }
+    atomic_store(&pending_count, kept);
+    pthread_mutex_unlock(&lock);
+}
+
+bool copies_are_pending(void)
+{
+    return atomic_load(&pending_count);
+}
+
+void copies_give_up(void)
+{
+    pthread_mutex_lock(&lock);
+    for (uint32_t index = 0; index < atomic_load(&pending_count); index++) {
+        sink->count_lost(pending[index]->is_due);
+        pending[index]->is_due = false;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+uint32_t copies_list_signals(hsa_signal_t signals[COPIES_LIMIT])
+{
+    pthread_mutex_lock(&lock);
+    uint32_t count = atomic_load(&pending_count);
+    for (uint32_t index = 0; index < count; index++)
+        signals[index] = pending[index]->ours;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+/* The lock also keeps the signal alive until `finish` has returned from lowering it. */
+void copies_forget_signal(hsa_signal_t theirs)
+{
+    pthread_mutex_lock(&lock);
+    for (uint32_t index = 0; index < atomic_load(&pending_count); index++) {
+        if (pending[index]->theirs.handle == theirs.handle)
+            pending[index]->theirs.handle = 0;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+/* The program cannot turn off the times that we need. */
+static hsa_status_t enable_timing(bool enable)
+{
+    atomic_store(&program_wants_times, enable);
+    if (!tool_start())
+        return runtime.hsa_amd_profiling_async_copy_enable(enable);
+    pthread_mutex_lock(&lock);
+    hsa_status_t status = runtime.hsa_amd_profiling_async_copy_enable(enable || timing_is_on);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void copies_hook(struct hsa_functions *hooks)
+{
+    hooks->hsa_amd_memory_async_copy = copy_linear;
+    hooks->hsa_amd_memory_async_copy_on_engine = copy_on_engine;
+    hooks->hsa_amd_memory_async_copy_rect = copy_rectangle;
+    hooks->hsa_amd_profiling_async_copy_enable = enable_timing;
+}
+
+void copies_reset(void)
+{
+    pthread_mutex_lock(&lock);
+    /* An engine may still write to the signals of these. */
+    while (copies_are_pending())
+        free(pending[atomic_fetch_sub(&pending_count, 1) - 1]);
+    while (spare) {
+        struct copy *copy = spare;
+        spare = copy->next_spare;
+        runtime.hsa_signal_destroy(copy->ours);
+        free(copy);
+    }
+    made_count = 0;
+    timing_is_on = false;
+    atomic_store(&program_wants_times, false);
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,151 @@
+#include "collector/rocm/packets.h"
+
+#include "collector/rocm/signals.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define STALL_LIMIT_NS (200 * NS_PER_MS)
+
+enum {
+    TYPE_MASK = 0xff,
+    FORMAT_COMMAND_BUFFER = 1,
+    FORMAT_VALUE_BARRIER = 2,
+    FORMAT_TOOL_MARKER = 0xfe, /* never reaches the GPU, and has no signal */
+    /* The runtime wants a free slot, adds a packet of its own, and sees the GPU's progress late. */
+    RING_MARGIN = 8,
+};
+
+union packet {
+    hsa_kernel_dispatch_packet_t kernel;
+    hsa_barrier_and_packet_t barrier;
+    struct {
+        uint16_t header;
+        uint8_t format;
+    } vendor;
+};
+
+static void pass_other(struct packet_stream *stream, const union packet *packet)
+{
+    static _Atomic bool warned;
+    unsigned type = packet->vendor.header & TYPE_MASK;
+    unsigned format = type == HSA_PACKET_TYPE_VENDOR_SPECIFIC ? packet->vendor.format : 0;
+    if (format == FORMAT_TOOL_MARKER)
+        return;
+    /* Every kind has its signal in this place. The handle serves as a key and no more. */
+    signals_assign(packet->barrier.completion_signal, NULL);
+    if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH || type == HSA_PACKET_TYPE_BARRIER_AND ||
+        type == HSA_PACKET_TYPE_BARRIER_OR || format == FORMAT_COMMAND_BUFFER ||
+        format == FORMAT_VALUE_BARRIER || atomic_exchange(&stream->has_unknown_kind, true))
+        return;
+    char sentence[160];
+    snprintf(sentence, sizeof sentence,
+             "a GPU queue holds packets of an unknown kind (type %u, format %u); any work that "
+             "they start is not recorded",
+             type, format);
+    tool_warn_once(&warned, sentence);
+}
+
+/* Returns how many packets it has put into `out`: one or two. */
+static uint64_t rewrite(struct packet_stream *stream, const union packet *packet, union packet *out)
+{
+    out[0] = *packet;
+    stream->position++;
+    hsa_signal_t ours = {0};
+    if ((packet->kernel.header & TYPE_MASK) == HSA_PACKET_TYPE_KERNEL_DISPATCH &&
+        sink->is_recording()) {
+        ours = flight_add(&stream->flight, &packet->kernel, stream->position);
+        sink->count_lost(!ours.handle);
+    }
+    if (!ours.handle) {
+        pass_other(stream, packet);
+        return 1;
+    }
+    stream->watched_position = stream->position;
+    out[0].kernel.completion_signal = ours;
+    if (!packet->kernel.completion_signal.handle)
+        return 1;
+    /* It keeps the kernel's fences, so the signal publishes what it would have. */
+    out[1].barrier = (hsa_barrier_and_packet_t){
+        .header = (uint16_t)((packet->kernel.header & ~TYPE_MASK) | HSA_PACKET_TYPE_BARRIER_AND |
+                             1 << HSA_PACKET_HEADER_BARRIER),
+        .completion_signal = packet->kernel.completion_signal,
+    };
+    stream->position++;
+    return 2;
+}
+
+/* Our signals are the only view of the hardware's ring. So a long run of packets without one gets
+ * an empty barrier that has one. Returns how many packets it has put into `out`. */
+static uint64_t add_milestone(struct packet_stream *stream, union packet *out)
+{
+    if (stream->position - stream->watched_position < stream->queue->size / 4)
+        return 0;
+    hsa_signal_t ours = flight_add(&stream->flight, NULL, stream->position + 1);
+    if (!ours.handle)
+        return 0;
+    out->barrier = (hsa_barrier_and_packet_t){.header = HSA_PACKET_TYPE_BARRIER_AND,
+                                              .completion_signal = ours};
+    stream->watched_position = ++stream->position;
+    return 1;
+}
+
+/* Before ROCm 6.0, the runtime sets aside a packet that finds the ring full, but aborts or changes
+ * their order if another follows in the same batch. So wait for room, as the program would have.
+ * It would have had more, though, and the GPU may be waiting for this very thread. So when the
+ * queue stands still, a batch's last packet goes ahead. */
+static void await_room(struct packet_stream *stream, uint64_t index, uint64_t added)
+{
+    struct flight *flight = &stream->flight;
+    uint64_t room = stream->queue->size - RING_MARGIN;
+    int64_t since_ns = 0;
+    for (;;) {
+        uint64_t passed = atomic_load_explicit(&flight->passed_position, memory_order_relaxed);
+        if (stream->position - passed <= room || stream->position - added <= passed ||
+            !atomic_load(&flight->busy) || !tool_is_tracing())
+            return;
+        if (!since_ns)
+            since_ns = boottime_ns();
+        if (boottime_ns() - since_ns > STALL_LIMIT_NS)
+            stream->stalled_position = 1 + passed;
+        if (stream->stalled_position == 1 + passed &&
+            index + 1 >= runtime.hsa_queue_load_write_index_relaxed(stream->queue))
+            return;
+        tool_doze();
+        flight_collect(flight);
+    }
+}
+
+void packets_rewrite(const void *packets, uint64_t count, uint64_t index, void *data,
+                     packet_writer *write)
+{
+    struct packet_stream *stream = data;
+    const union packet *in = packets;
+    if (!tool_is_tracing()) {
+        write(packets, count);
+        return;
+    }
+    /* The runtime hands over one packet at a time; only another tool makes more of it. */
+    union packet few[9];
+    union packet *out = 2 * count < COUNT_OF(few) ? few : malloc((2 * count + 1) * sizeof *out);
+    if (!out) {
+        for (uint64_t place = 0; place < count; place++)
+            sink->count_lost((in[place].kernel.header & TYPE_MASK) ==
+                             HSA_PACKET_TYPE_KERNEL_DISPATCH);
+        stream->position += count;
+        write(packets, count);
+        return;
+    }
+    uint64_t added = 0;
+    for (uint64_t place = 0; place < count; place++)
+        added += rewrite(stream, &in[place], out + added);
+    atomic_store_explicit(&stream->seen_count, index + 1, memory_order_relaxed);
+    if (stream->ring_must_not_fill) {
+        added += add_milestone(stream, out + added);
+        await_room(stream, index, added);
+    }
+    /* In one call: the runtime asserts in a second if the first found the ring full. */
+    write(out, added);
+    if (out != few)
+        free(out);
+}

@@ -1,0 +1,3 @@
+kernel void rankskew_probe(void)
+{
+}

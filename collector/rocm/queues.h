@@ -1,0 +1,25 @@
+/* Makes each of the program's queues one whose packets pass through us. */
+#ifndef RANKSKEW_ROCM_QUEUES_H
+#define RANKSKEW_ROCM_QUEUES_H
+
+#include "collector/rocm/table.h"
+
+struct queue_conditions {
+    bool ring_must_not_fill;
+    /* A tool between us and the GPU may move our signals to barriers, whose times are not the
+     * kernels'. Then no queue is traced. */
+    bool taken_by_other_tool;
+};
+
+void queues_hook(struct hsa_functions *hooks, struct queue_conditions found);
+void queues_reset(void);
+
+/* These apply flight.h to every queue. */
+void queues_collect(void);
+void queues_give_up(void);
+bool queues_are_busy(void);
+
+/* Whether a GPU may have been given packets that we have not seen. */
+bool queues_hide_packets(void);
+
+#endif

@@ -1,0 +1,138 @@
+/* The table of functions that the HSA runtime offers its tools. AMD's header for it is C++, and
+ * describes one release; this describes every release that we know, in C. */
+#ifndef RANKSKEW_ROCM_TABLE_H
+#define RANKSKEW_ROCM_TABLE_H
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+typedef void any_function(void);
+
+struct table_version {
+    uint32_t major;
+    uint32_t bytes; /* of the whole table */
+    uint32_t step;
+    uint32_t reserved;
+};
+
+/* A function_table is followed by its slots, each a pointer to a function. */
+struct function_table {
+    struct table_version version;
+};
+
+struct root_table {
+    struct table_version version;
+    struct function_table *core;
+    struct function_table *amd;
+};
+
+/* ROCm 5.6 put two slots into the middle of the AMD table and kept the version. Slot numbers here
+ * are those from 5.6 on. */
+enum {
+    AMD_FIRST_INSERTED_SLOT = 16,
+    AMD_INSERTED_SLOTS = 2,
+    AMD_SLOTS_5_2 = 48,
+    AMD_SLOTS_5_5 = 51,
+    AMD_SLOTS_5_6 = 55,
+    AMD_SLOTS_6_0 = 67,
+    AMD_SLOTS_7_2 = 76,
+    CORE_SLOTS = 125,
+};
+
+#define CORE_FUNCTIONS(X)                         \
+    X(0, hsa_init)                                \
+    X(1, hsa_shut_down)                           \
+    X(2, hsa_system_get_info)                     \
+    X(5, hsa_iterate_agents)                      \
+    X(6, hsa_agent_get_info)                      \
+    X(7, hsa_queue_create)                        \
+    X(9, hsa_queue_destroy)                       \
+    X(14, hsa_queue_load_write_index_relaxed)     \
+    X(33, hsa_memory_allocate)                    \
+    X(34, hsa_memory_free)                        \
+    X(35, hsa_memory_copy)                        \
+    X(37, hsa_signal_create)                      \
+    X(38, hsa_signal_destroy)                     \
+    X(40, hsa_signal_load_scacquire)              \
+    X(42, hsa_signal_store_screlease)             \
+    X(43, hsa_signal_wait_relaxed)                \
+    X(44, hsa_signal_wait_scacquire)              \
+    X(67, hsa_signal_subtract_screlease)          \
+    X(84, hsa_executable_destroy)                 \
+    X(86, hsa_executable_freeze)                  \
+    X(93, hsa_executable_symbol_get_info)         \
+    X(98, hsa_system_get_major_extension_table)   \
+    X(102, hsa_signal_silent_store_relaxed)       \
+    X(106, hsa_signal_group_wait_any_scacquire)   \
+    X(107, hsa_signal_group_wait_any_relaxed)     \
+    X(117, hsa_code_object_reader_destroy)        \
+    X(120, hsa_executable_load_agent_code_object) \
+    X(123, hsa_executable_iterate_agent_symbols)
+
+#define AMD_FUNCTIONS(X)                         \
+    X(2, hsa_amd_profiling_set_profiler_enabled) \
+    X(3, hsa_amd_profiling_async_copy_enable)    \
+    X(4, hsa_amd_profiling_get_dispatch_time)    \
+    X(5, hsa_amd_profiling_get_async_copy_time)  \
+    X(8, hsa_amd_async_function)                 \
+    X(9, hsa_amd_signal_wait_any)                \
+    X(12, hsa_amd_agent_iterate_memory_pools)    \
+    X(13, hsa_amd_memory_pool_allocate)          \
+    X(14, hsa_amd_memory_pool_free)              \
+    X(15, hsa_amd_memory_async_copy)             \
+    X(24, hsa_amd_memory_fill)                   \
+    X(28, hsa_amd_pointer_info)                  \
+    X(33, hsa_amd_signal_create)                 \
+    X(40, hsa_amd_memory_async_copy_rect)
+
+/* The C headers of ROCm 5.2 do not declare these. */
+#define AMD_UNDECLARED_FUNCTIONS(X)                                      \
+    X(16, hsa_amd_memory_async_copy_on_engine, copy_on_engine_function)  \
+    X(37, hsa_amd_queue_intercept_create, __typeof__(hsa_queue_create))  \
+    X(38, hsa_amd_queue_intercept_register, intercept_register_function) \
+    X(57, hsa_amd_vmem_handle_create, memory_handle_create_function)     \
+    X(58, hsa_amd_vmem_handle_release, memory_handle_release_function)   \
+    X(71, hsa_amd_signal_wait_all, __typeof__(hsa_amd_signal_wait_any))
+
+typedef void packet_writer(const void *packets, uint64_t count);
+typedef void packet_handler(const void *packets, uint64_t count, uint64_t index, void *data,
+                            packet_writer *write);
+typedef hsa_status_t intercept_register_function(hsa_queue_t *queue, packet_handler *handler,
+                                                 void *data);
+typedef hsa_status_t copy_on_engine_function(void *target, hsa_agent_t target_agent,
+                                             const void *source, hsa_agent_t source_agent,
+                                             size_t bytes, uint32_t awaited_count,
+                                             const hsa_signal_t *awaited, hsa_signal_t completion,
+                                             uint32_t engine, bool force_engine);
+typedef hsa_status_t memory_handle_create_function(hsa_amd_memory_pool_t pool, size_t bytes,
+                                                   uint32_t type, uint64_t flags, uint64_t *handle);
+typedef hsa_status_t memory_handle_release_function(uint64_t handle);
+
+/* C++, in which the tests check the layout above, allows no member named like its own type. */
+#ifndef __cplusplus
+struct hsa_functions {
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a member's name */
+#define TYPED_MEMBER(slot, name, type) type *name;
+#define MEMBER(slot, name) TYPED_MEMBER(slot, name, __typeof__(name))
+    /* NOLINTEND(bugprone-macro-parentheses) */
+    CORE_FUNCTIONS(MEMBER)
+    AMD_FUNCTIONS(MEMBER)
+    AMD_UNDECLARED_FUNCTIONS(TYPED_MEMBER)
+#undef MEMBER
+#undef TYPED_MEMBER
+};
+
+/* Whether we know where this table keeps its functions. The rest needs that. */
+bool table_is_known(const struct root_table *root);
+
+/* Whether it ends with functions from a release later than any that we know. */
+bool table_is_newer(const struct root_table *root);
+
+/* A function that this release lacks becomes NULL. */
+void table_read(const struct root_table *root, struct hsa_functions *functions);
+
+/* Installs the hooks that are not NULL, where this release has the function. */
+void table_write(const struct root_table *root, const struct hsa_functions *hooks);
+#endif
+
+#endif
