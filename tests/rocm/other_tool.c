@@ -1,0 +1,22 @@
+/* An HSA tool that is not ours. With OTHER_TOOL_REGISTERS set, it offers the table to
+ * rocprofiler-register, as AMD's builds of the runtime do. */
+#include "collector/rocm/table.h"
+
+#include <stdlib.h>
+
+void other_intercept(struct root_table *root);
+int rocprofiler_register_library_api_table(const char *library, uint32_t (*import)(void),
+                                           uint32_t version, void **tables, uint64_t table_count,
+                                           void *id);
+
+bool OnLoad(void *root, uint64_t version, uint64_t failed_count, const char *const *failed)
+{
+    (void)version;
+    (void)failed_count;
+    (void)failed;
+    uint64_t id = 0;
+    if (getenv("OTHER_TOOL_REGISTERS"))
+        return rocprofiler_register_library_api_table("hsa", NULL, 1, &root, 1, &id) == 0;
+    other_intercept(root);
+    return true;
+}
