@@ -6,8 +6,8 @@ if(NOT HSA_INCLUDE_DIR)
 endif()
 
 add_library(rocm OBJECT
-    codeobjects.c copies.c descriptor.c devices.c envlist.c flight.c handlemap.c kernels.c memory.c
-    monitor.c packets.c queues.c select.c signals.c table.c tool.c waits.c)
+    codeobjects.c copies.c copyforms.c descriptor.c devices.c envlist.c flight.c handlemap.c
+    kernels.c memory.c monitor.c packets.c queues.c select.c signals.c table.c tool.c waits.c)
 rankskew_product(rocm)
 target_include_directories(rocm SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
 target_link_libraries(preload PRIVATE rocm)

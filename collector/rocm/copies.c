@@ -1,12 +1,17 @@
 #include "collector/rocm/copies.h"
 
 #include "collector/rocm/devices.h"
-#include "collector/rocm/monitor.h"
 #include "collector/rocm/signals.h"
 #include "collector/rocm/tool.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+
+/* With this many under way, further copies are left alone and counted as lost. Each takes one of
+ * the driver's 4096 events. */
+enum {
+    COPIES_LIMIT = 1024
+};
 
 struct copy {
     struct copy *next_spare;
@@ -14,14 +19,9 @@ struct copy {
     hsa_signal_t theirs;
     hsa_signal_value_t value; /* of our signal, when last looked at */
     bool is_due;              /* it is to be recorded */
+    bool has_handler;         /* the event thread watches our signal */
     uint16_t thread;
     struct device_record record;
-};
-
-/* One side of a copy. */
-struct place {
-    const void *address;
-    hsa_agent_t agent;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,7 +43,7 @@ static struct copy *take_spare(void)
         signals_arm(copy->ours);
         return copy;
     }
-    copy = timing_is_on && made_count < COPIES_LIMIT ? malloc(sizeof *copy) : NULL;
+    copy = timing_is_on && made_count < COPIES_LIMIT ? calloc(1, sizeof *copy) : NULL;
     if (!copy || runtime.hsa_signal_create(1, 0, NULL, &copy->ours)) {
         free(copy);
         return NULL;
@@ -52,8 +52,7 @@ static struct copy *take_spare(void)
     return copy;
 }
 
-/* Returns NULL if the copy is to keep the program's signal. */
-static struct copy *begin(struct place target, struct place source, uint64_t bytes,
+struct copy *copies_begin(struct copy_side target, struct copy_side source, uint64_t bytes,
                           hsa_signal_t theirs)
 {
     /* The runtime leaves the signal of an empty copy as it is. */
@@ -73,73 +72,16 @@ static struct copy *begin(struct place target, struct place source, uint64_t byt
         copy = take_spare();
         pthread_mutex_unlock(&lock);
     }
-    if (copy)
-        *copy = (struct copy){.ours = copy->ours,
-                              .theirs = theirs,
-                              .is_due = is_due,
-                              .thread = sink->thread(),
-                              .record = record};
-    else
+    if (copy) {
+        copy->theirs = theirs;
+        copy->is_due = is_due;
+        copy->thread = sink->thread();
+        copy->record = record;
+    } else {
         sink->count_lost(is_due);
+    }
     signals_assign(theirs, atomic_load(&program_wants_times) ? copy : NULL);
     return copy;
-}
-
-static hsa_status_t submitted(struct copy *copy, hsa_status_t status)
-{
-    if (!copy)
-        return status;
-    pthread_mutex_lock(&lock);
-    if (status == HSA_STATUS_SUCCESS) {
-        pending[atomic_fetch_add(&pending_count, 1)] = copy;
-    } else {
-        signals_assign(copy->theirs, NULL);
-        copy->next_spare = spare;
-        spare = copy;
-    }
-    pthread_mutex_unlock(&lock);
-    monitor_wake();
-    return status;
-}
-
-static hsa_status_t copy_linear(void *target, hsa_agent_t target_agent, const void *source,
-                                hsa_agent_t source_agent, size_t bytes, uint32_t awaited_count,
-                                const hsa_signal_t *awaited, hsa_signal_t completion)
-{
-    struct copy *copy = begin((struct place){target, target_agent},
-                              (struct place){source, source_agent}, bytes, completion);
-    return submitted(copy, runtime.hsa_amd_memory_async_copy(
-                               target, target_agent, source, source_agent, bytes, awaited_count,
-                               awaited, copy ? copy->ours : completion));
-}
-
-static hsa_status_t copy_on_engine(void *target, hsa_agent_t target_agent, const void *source,
-                                   hsa_agent_t source_agent, size_t bytes, uint32_t awaited_count,
-                                   const hsa_signal_t *awaited, hsa_signal_t completion,
-                                   uint32_t engine, bool force_engine)
-{
-    struct copy *copy = begin((struct place){target, target_agent},
-                              (struct place){source, source_agent}, bytes, completion);
-    return submitted(copy, runtime.hsa_amd_memory_async_copy_on_engine(
-                               target, target_agent, source, source_agent, bytes, awaited_count,
-                               awaited, copy ? copy->ours : completion, engine, force_engine));
-}
-
-static hsa_status_t copy_rectangle(const hsa_pitched_ptr_t *target, const hsa_dim3_t *target_offset,
-                                   const hsa_pitched_ptr_t *source, const hsa_dim3_t *source_offset,
-                                   const hsa_dim3_t *range, hsa_agent_t agent,
-                                   hsa_amd_copy_direction_t direction, uint32_t awaited_count,
-                                   const hsa_signal_t *awaited, hsa_signal_t completion)
-{
-    const hsa_agent_t host = {0};
-    struct copy *copy = NULL;
-    if (target && source && range)
-        copy = begin((struct place){target->base, direction == hsaDeviceToHost ? host : agent},
-                     (struct place){source->base, direction == hsaHostToDevice ? host : agent},
-                     (uint64_t)range->x * range->y * range->z, completion);
-    return submitted(copy, runtime.hsa_amd_memory_async_copy_rect(
-                               target, target_offset, source, source_offset, range, agent,
-                               direction, awaited_count, awaited, copy ? copy->ours : completion));
 }
 
 /* Needs the lock. */
@@ -161,11 +103,9 @@ static void finish(struct copy *copy)
     spare = copy;
 }
 
-void copies_collect(void)
+/* Needs the lock. */
+static void collect(void)
 {
-    if (!copies_are_pending())
-        return;
-    pthread_mutex_lock(&lock);
     uint32_t count = atomic_load(&pending_count);
     /* Looking at the newest first and passing on the oldest first keeps each engine's order. */
     for (uint32_t index = count; index > 0; index--)
@@ -178,6 +118,57 @@ void copies_collect(void)
             pending[kept++] = pending[index];
     }
     atomic_store(&pending_count, kept);
+}
+
+/* Another thread may have collected the copy and used its signal again; then the handler stays. */
+static bool on_end(hsa_signal_value_t value, void *data)
+{
+    (void)value;
+    struct copy *copy = data;
+    if (!tool_is_tracing())
+        return false;
+    pthread_mutex_lock(&lock);
+    bool stays = false;
+    /* Asked again, because a shut-down frees the copy. */
+    if (tool_is_tracing()) {
+        stays = runtime.hsa_signal_load_scacquire(copy->ours) >= 1;
+        copy->has_handler = stays;
+        collect();
+    }
+    pthread_mutex_unlock(&lock);
+    return stays;
+}
+
+hsa_signal_t copies_signal(const struct copy *copy, hsa_signal_t theirs)
+{
+    return copy ? copy->ours : theirs;
+}
+
+hsa_status_t copies_submitted(struct copy *copy, hsa_status_t status)
+{
+    if (!copy)
+        return status;
+    pthread_mutex_lock(&lock);
+    if (status == HSA_STATUS_SUCCESS) {
+        pending[atomic_fetch_add(&pending_count, 1)] = copy;
+        if (!copy->has_handler)
+            copy->has_handler = !runtime.hsa_amd_signal_async_handler(
+                copy->ours, HSA_SIGNAL_CONDITION_LT, 1, on_end, copy);
+    } else {
+        signals_assign(copy->theirs, NULL);
+        copy->next_spare = spare;
+        spare = copy;
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void copies_collect(void)
+{
+    if (!copies_are_pending())
+        return;
+    pthread_mutex_lock(&lock);
+    collect();
     pthread_mutex_unlock(&lock);
 }
 
@@ -194,16 +185,6 @@ void copies_give_up(void)
         pending[index]->is_due = false;
     }
     pthread_mutex_unlock(&lock);
-}
-
-uint32_t copies_list_signals(hsa_signal_t signals[COPIES_LIMIT])
-{
-    pthread_mutex_lock(&lock);
-    uint32_t count = atomic_load(&pending_count);
-    for (uint32_t index = 0; index < count; index++)
-        signals[index] = pending[index]->ours;
-    pthread_mutex_unlock(&lock);
-    return count;
 }
 
 /* The lock also keeps the signal alive until `finish` has returned from lowering it. */
@@ -231,9 +212,6 @@ static hsa_status_t enable_timing(bool enable)
 
 void copies_hook(struct hsa_functions *hooks)
 {
-    hooks->hsa_amd_memory_async_copy = copy_linear;
-    hooks->hsa_amd_memory_async_copy_on_engine = copy_on_engine;
-    hooks->hsa_amd_memory_async_copy_rect = copy_rectangle;
     hooks->hsa_amd_profiling_async_copy_enable = enable_timing;
 }
 
@@ -246,7 +224,8 @@ void copies_reset(void)
     while (spare) {
         struct copy *copy = spare;
         spare = copy->next_spare;
-        runtime.hsa_signal_destroy(copy->ours);
+        if (!copy->has_handler)
+            runtime.hsa_signal_destroy(copy->ours);
         free(copy);
     }
     made_count = 0;

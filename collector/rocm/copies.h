@@ -1,18 +1,28 @@
 /* Records asynchronous copies. A copy has room for one signal, so it carries one of ours, and
- * whoever sees that fall lowers the program's. */
+ * whoever first sees that fall lowers the program's: the runtime's event thread, a thread that
+ * waits, or the monitor. */
 #ifndef RANKSKEW_ROCM_COPIES_H
 #define RANKSKEW_ROCM_COPIES_H
 
 #include "collector/rocm/table.h"
 
-/* With this many under way, further copies are left alone and counted as lost. Each takes one of
- * the driver's 4096 events. */
-enum {
-    COPIES_LIMIT = 1024
+struct copy;
+
+struct copy_side {
+    const void *address;
+    hsa_agent_t agent;
 };
 
 void copies_hook(struct hsa_functions *hooks);
 void copies_reset(void);
+
+/* Around the call that starts a copy: begin, give the runtime the signal, and report its status,
+ * which is returned. The copy is NULL if it keeps the program's signal; all three allow for that.
+ */
+struct copy *copies_begin(struct copy_side target, struct copy_side source, uint64_t bytes,
+                          hsa_signal_t theirs);
+hsa_signal_t copies_signal(const struct copy *copy, hsa_signal_t theirs);
+hsa_status_t copies_submitted(struct copy *copy, hsa_status_t status);
 
 /* Passes on and records the copies that have ended. */
 void copies_collect(void);
@@ -20,9 +30,6 @@ bool copies_are_pending(void);
 
 /* Counts the pending copies as lost. Their ends are still passed on. */
 void copies_give_up(void);
-
-/* Our signals of the pending copies. They stay valid until copies_reset. */
-uint32_t copies_list_signals(hsa_signal_t signals[COPIES_LIMIT]);
 
 /* For a signal of the program's that is about to be destroyed. */
 void copies_forget_signal(hsa_signal_t theirs);

@@ -1,6 +1,5 @@
-/* The back end's thread. It passes on the end of each copy at once, and collects the kernels that
- * the program has not waited for. The runtime's own event thread cannot do that, because a
- * program's callbacks may block it. */
+/* The back end's thread. It collects the kernels that the program has not waited for, and the
+ * copies that the runtime's event thread misses while a callback of the program blocks it. */
 #ifndef RANKSKEW_ROCM_MONITOR_H
 #define RANKSKEW_ROCM_MONITOR_H
 
@@ -8,8 +7,5 @@
 
 bool monitor_start(void);
 void monitor_stop(void);
-
-/* Says that there is another copy to watch. */
-void monitor_wake(void);
 
 #endif

@@ -125,7 +125,7 @@ void packets_rewrite(const void *packets, uint64_t count, uint64_t index, void *
         write(packets, count);
         return;
     }
-    /* The runtime hands over one packet at a time; only another tool makes more of it. */
+    /* Older runtimes hand over one packet at a time, and later ones all that are ready. */
     union packet few[9];
     union packet *out = 2 * count < COUNT_OF(few) ? few : malloc((2 * count + 1) * sizeof *out);
     if (!out) {
@@ -139,7 +139,7 @@ void packets_rewrite(const void *packets, uint64_t count, uint64_t index, void *
     uint64_t added = 0;
     for (uint64_t place = 0; place < count; place++)
         added += rewrite(stream, &in[place], out + added);
-    atomic_store_explicit(&stream->seen_count, index + 1, memory_order_relaxed);
+    atomic_store_explicit(&stream->seen_count, index + count, memory_order_relaxed);
     if (stream->ring_must_not_fill) {
         added += add_milestone(stream, out + added);
         await_room(stream, index, added);

@@ -74,6 +74,7 @@ enum {
     X(3, hsa_amd_profiling_async_copy_enable)    \
     X(4, hsa_amd_profiling_get_dispatch_time)    \
     X(5, hsa_amd_profiling_get_async_copy_time)  \
+    X(7, hsa_amd_signal_async_handler)           \
     X(8, hsa_amd_async_function)                 \
     X(9, hsa_amd_signal_wait_any)                \
     X(12, hsa_amd_agent_iterate_memory_pools)    \

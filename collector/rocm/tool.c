@@ -2,6 +2,7 @@
 
 #include "collector/rocm/codeobjects.h"
 #include "collector/rocm/copies.h"
+#include "collector/rocm/copyforms.h"
 #include "collector/rocm/devices.h"
 #include "collector/rocm/memory.h"
 #include "collector/rocm/monitor.h"
@@ -207,6 +208,7 @@ void tool_attach(struct root_table *root, void (*on_start)(void))
     struct hsa_functions hooks = {.hsa_init = init, .hsa_shut_down = shut_down};
     codeobjects_hook(&hooks);
     copies_hook(&hooks);
+    copyforms_hook(&hooks);
     memory_hook(&hooks);
     signals_hook(&hooks);
     waits_hook(&hooks);

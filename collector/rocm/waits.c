@@ -60,7 +60,7 @@ static bool is_for_gpu(hsa_signal_t signal, hsa_signal_condition_t condition)
            (condition != HSA_SIGNAL_CONDITION_NE && queues_hide_packets());
 }
 
-/* A thread that spins may keep the monitor off its core, so it passes on the ends of copies itself.
+/* A thread that spins may keep the others off its core, so it passes on the ends of copies itself.
  * Returns what is left of the timeout. */
 static uint64_t spin_for_copies(hsa_signal_t signal, hsa_signal_condition_t condition,
                                 hsa_signal_value_t bound, uint64_t timeout_ticks)

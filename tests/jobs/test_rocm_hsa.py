@@ -186,8 +186,8 @@ def test_a_hip_program(tmp_path, mask, order):
         (address, 256 * (10000 * index + gpu))
         for gpu, address in enumerate(order) for index in (1, 2, 3)]
     for address in order:
-        assert {(1 << 20, HOST, address), (1 << 20, address, HOST)} <= set(traced.transfers(COPY))
-        assert (1 << 20, HOST, address) in traced.transfers(FREE)
+        assert {(3 << 20, HOST, address), (3 << 20, address, HOST)} <= set(traced.transfers(COPY))
+        assert (3 << 20, HOST, address) in traced.transfers(FREE)
 
     elapsed = [int(words[1]) for words in traced.lines if words[0] == "elapsed_ns"]
     for elapsed_ns, (first, _, last) in zip(elapsed, (touches[:3], touches[3:]), strict=True):

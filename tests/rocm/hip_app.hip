@@ -8,7 +8,7 @@
 #include <ctime>
 
 enum {
-    BYTES = 1 << 20,
+    BYTES = 3 << 20,
     BLOCK = 256,
 };
 
@@ -31,12 +31,11 @@ static long now_ns()
 
 static void exercise(int gpu)
 {
-    char *host = nullptr;
+    static char host[2 * BYTES];
     char *device = nullptr;
     hipEvent_t before;
     hipEvent_t after;
     CHECK(hipSetDevice(gpu));
-    CHECK(hipHostMalloc(&host, 2 * BYTES));
     CHECK(hipMalloc(&device, BYTES));
     CHECK(hipEventCreate(&before));
     CHECK(hipEventCreate(&after));

@@ -4,6 +4,12 @@
 #include "collector/rocm/table.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+
+union packet {
+    hsa_kernel_dispatch_packet_t kernel;
+    hsa_barrier_and_packet_t barrier;
+};
 
 static struct hsa_functions next;
 static _Atomic unsigned kernel_count; /* orders nothing */
@@ -13,19 +19,23 @@ static void rewrite(const void *packets, uint64_t count, uint64_t index, void *d
 {
     (void)index;
     (void)data;
-    struct {
-        hsa_kernel_dispatch_packet_t kernel;
-        hsa_barrier_and_packet_t barrier;
-    } pair = {.kernel = *(const hsa_kernel_dispatch_packet_t *)packets};
-    if (count != 1 || (pair.kernel.header & 0xff) != HSA_PACKET_TYPE_KERNEL_DISPATCH) {
-        write(packets, count);
-        return;
+    const union packet *in = packets;
+    union packet *out = calloc(2 * count, sizeof *out);
+    uint64_t added = 0;
+    for (uint64_t place = 0; place < count; place++) {
+        union packet *packet = &out[added++];
+        *packet = in[place];
+        if ((packet->kernel.header & 0xff) != HSA_PACKET_TYPE_KERNEL_DISPATCH)
+            continue;
+        kernel_count++;
+        out[added++].barrier = (hsa_barrier_and_packet_t){
+            .header = HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER,
+            .completion_signal = packet->kernel.completion_signal,
+        };
+        packet->kernel.completion_signal.handle = 0;
     }
-    kernel_count++;
-    pair.barrier.header = HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER;
-    pair.barrier.completion_signal = pair.kernel.completion_signal;
-    pair.kernel.completion_signal.handle = 0;
-    write(&pair, 2);
+    write(out, added);
+    free(out);
 }
 
 static hsa_status_t create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,

@@ -77,7 +77,8 @@ class GpuRun:
             assert len(around) == 1, truth
 
     def check_clean(self):
-        assert (self.result.stderr, self.notes, self.dropped) == ("", [], 0)
+        found = (self.warnings, self.notes, self.dropped)
+        assert found == ([], [], 0), found
 
 
 def items_of(row):
