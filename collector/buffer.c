@@ -121,6 +121,12 @@ bool buffer_write(const struct buffer *buffer, uint64_t header, const void *fixe
     return true;
 }
 
+uint64_t buffer_free_slots(const struct buffer *buffer)
+{
+    uint64_t end = atomic_load(&buffer->ring->tail) + buffer->mask + 1;
+    return end - min_u64(atomic_load(&buffer->ring->head), end);
+}
+
 void buffer_release(const struct buffer *buffer, uint64_t position)
 {
     atomic_store_explicit(&buffer->ring->tail, position, memory_order_release);

@@ -143,6 +143,9 @@ void buffer_read(const struct buffer *buffer, uint64_t position, size_t offset, 
 
 void buffer_count_drops(const struct buffer *buffer, uint64_t count);
 
+/* How many slots are free just now. Other producers may take them at any time. */
+uint64_t buffer_free_slots(const struct buffer *buffer);
+
 /* Hands the slots before `position` back to the producers. */
 void buffer_release(const struct buffer *buffer, uint64_t position);
 

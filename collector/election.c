@@ -17,7 +17,7 @@
 #include <xxhash.h>
 
 enum {
-    ELECTION_LIMIT = 128
+    ELECTION_LIMIT = 256
 };
 
 struct election {
@@ -78,14 +78,19 @@ struct election *election_create(const struct identity *identity, const char *re
     return NULL;
 }
 
+void election_resign(struct election *election)
+{
+    int saved_errno = errno;
+    if (election)
+        close_socket(election);
+    errno = saved_errno;
+}
+
 void election_destroy(struct election *election)
 {
-    if (!election)
-        return;
-    int saved_errno = errno;
-    close_socket(election);
-    atomic_store(&election->in_use, false);
-    errno = saved_errno;
+    election_resign(election);
+    if (election)
+        atomic_store(&election->in_use, false);
 }
 
 static bool bind_socket(struct election *election)

@@ -14,7 +14,7 @@
 /* Calls for one election must take turns; different elections need not. */
 struct election;
 
-/* Does not try yet. Of `identity`, the job, step and host count. NULL if this process has 128
+/* Does not try yet. Of `identity`, the job, step and host count. NULL if this process has 256
  * elections already. */
 struct election *election_create(const struct identity *identity, const char *resource);
 
@@ -24,5 +24,8 @@ void election_destroy(struct election *election);
 /* Whether this process holds the election, after taking it if it was free. Ask before each sample:
  * it costs a few system calls. A holder has one descriptor open. False for NULL. */
 bool election_try(struct election *election);
+
+/* Gives the election up, if it is held, until the next try. Accepts NULL. */
+void election_resign(struct election *election);
 
 #endif

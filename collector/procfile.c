@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,6 +34,29 @@ size_t procfile_read(char *text, size_t capacity, const char *format, ...)
         length--;
     text[length] = '\0';
     return length;
+}
+
+static bool parse_number(const char *text, char follower, int64_t *number)
+{
+    char *end = NULL;
+    *number = strtoll(text, &end, 10);
+    return end != text && *end == follower && *number != INT64_MAX && *number != INT64_MIN;
+}
+
+bool procfile_read_number(int64_t *number, const char *directory, const char *name)
+{
+    char text[32];
+    procfile_read(text, sizeof text, "%s/%s", directory, name);
+    return parse_number(text, '\0', number);
+}
+
+bool procfile_stat_number(const char *stat, int place, int64_t *number)
+{
+    /* The second field is the program's name in brackets, which may hold anything. */
+    const char *before = strrchr(stat, ')');
+    for (int passed = 2; before && passed < place; passed++)
+        before = strchr(before + 1, ' ');
+    return before && parse_number(before + 1, ' ', number);
 }
 
 bool procfile_alive(int64_t pid)

@@ -1,6 +1,7 @@
 #include "collector/sampler/sampler.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -28,11 +29,18 @@ static void sample_all(struct sampler *sampler)
     }
 }
 
-/* Sleeps until the next point of the grid. Points that have passed are skipped, not made up for. */
-static bool await_grid(struct sampler *sampler, int64_t origin_ns)
+static void tend_all(struct sampler *sampler)
 {
-    int64_t passed = (clock_ns(CLOCK_MONOTONIC) - origin_ns) / sampler->period_ns;
-    struct timespec due = timespec_from_ns(origin_ns + (passed + 1) * sampler->period_ns);
+    for (size_t index = 0; index < sampler->source_count; index++) {
+        if (sampler->states[index] && sampler->sources[index]->tend)
+            sampler->sources[index]->tend(sampler->states[index], &sampler->context);
+    }
+}
+
+/* False if the sampler is to stop. */
+static bool sleep_until(struct sampler *sampler, int64_t due_ns)
+{
+    struct timespec due = timespec_from_ns(due_ns);
     pthread_mutex_lock(&sampler->lock);
     int timed_out = 0;
     while (!sampler->stopping && !timed_out)
@@ -40,6 +48,21 @@ static bool await_grid(struct sampler *sampler, int64_t origin_ns)
     bool goes_on = !sampler->stopping;
     pthread_mutex_unlock(&sampler->lock);
     return goes_on;
+}
+
+/* Waits for the next point of the grid. Points that have passed are skipped, not made up for. */
+static bool await_grid(struct sampler *sampler, int64_t origin_ns)
+{
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t passed = (now_ns - origin_ns) / sampler->period_ns;
+    int64_t due_ns = origin_ns + (passed + 1) * sampler->period_ns;
+    while (due_ns - now_ns > SAMPLER_TEND_NS) {
+        if (!sleep_until(sampler, now_ns + SAMPLER_TEND_NS))
+            return false;
+        tend_all(sampler);
+        now_ns = clock_ns(CLOCK_MONOTONIC);
+    }
+    return sleep_until(sampler, due_ns);
 }
 
 static void *run(void *argument)
@@ -52,6 +75,7 @@ static void *run(void *argument)
     do
         sample_all(sampler);
     while (await_grid(sampler, origin_ns));
+    sampler->context.ending = true;
     sample_all(sampler);
     for (size_t index = 0; index < sampler->source_count; index++) {
         if (sampler->states[index])
@@ -60,13 +84,25 @@ static void *run(void *argument)
     return NULL;
 }
 
+/* A relative root means the rank's directory, which the writer has left. */
+static void find_sysfs_root(struct sampler_context *context)
+{
+    const char *root = context->options->sysfs_root;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%lld/cwd/%s", (long long)context->pid, root);
+    if (*root == '/' || !realpath(path, context->sysfs_root))
+        snprintf(context->sysfs_root, sizeof context->sysfs_root, "%s", root);
+}
+
 struct sampler *sampler_create(const struct journal *journal, const struct options *options,
                                const struct sampler_source *const *sources)
 {
     struct sampler *sampler = options->sample_hz > 0 ? calloc(1, sizeof *sampler) : NULL;
     if (!sampler)
         return NULL;
-    sampler->context = (struct sampler_context){journal, options, journal->header->identity.pid};
+    sampler->context = (struct sampler_context){
+        .journal = journal, .options = options, .pid = journal->header->identity.pid};
+    find_sysfs_root(&sampler->context);
     sampler->sources = sources;
     sampler->period_ns = (int64_t)((double)NS_PER_S / options->sample_hz);
     pthread_condattr_t attributes;

@@ -5,19 +5,26 @@
 
 #include "collector/journal.h"
 
+#define SAMPLER_TEND_NS (100 * NS_PER_MS)
+
 struct sampler_context {
     const struct journal *journal;
     const struct options *options;
     int64_t pid; /* of the rank */
+    bool ending; /* this sample is the last, and nothing is flushed until it has been taken */
+    char sysfs_root[PATH_MAX];
 };
 
-/* All three run on the sampler's thread. */
+/* All of these run on the sampler's thread. */
 struct sampler_source {
     /* Returns the source's state, or NULL if this machine does not have it. */
     void *(*set_up)(const struct sampler_context *context);
     /* A value that cannot be read is left out. */
     void (*sample)(void *state, const struct sampler_context *context, int64_t time_ns);
     void (*shut_down)(void *state);
+    /* For what would overflow on a slow grid: runs between samples, so that one or the other is due
+     * every SAMPLER_TEND_NS. May be NULL. */
+    void (*tend)(void *state, const struct sampler_context *context);
 };
 
 /* Ends with NULL. */
