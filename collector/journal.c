@@ -25,6 +25,13 @@ static void view_buffers(struct journal *journal, struct journal_header *header)
             &header->rings[stream], (char *)header + header->slots_offset[stream], &header->link);
 }
 
+/* Enough for a few seconds of samples, however small the other buffers are. */
+static uint64_t sample_buffer_bytes(const struct options *options)
+{
+    uint64_t profile_bytes = (uint64_t)(4 * options->profile_hz) * SLOT_BYTES;
+    return max_u64(max_u64(options->buffer_bytes / 16, profile_bytes), 256 * KIB);
+}
+
 /* Returns the size of the file. */
 static uint64_t plan_rings(struct ring *rings, uint64_t *offsets, const struct options *options)
 {
@@ -32,7 +39,7 @@ static uint64_t plan_rings(struct ring *rings, uint64_t *offsets, const struct o
         [STREAM_DEFINITIONS] = DEFINITION_BUFFER_BYTES,
         [STREAM_CALLS] = options->buffer_bytes,
         [STREAM_DEVICE] = max_u64(options->buffer_bytes / 4, PAGE_BYTES),
-        [STREAM_SAMPLES] = max_u64(options->buffer_bytes / 16, 64 * KIB),
+        [STREAM_SAMPLES] = sample_buffer_bytes(options),
     };
     const enum buffer_policy policies[STREAM_COUNT] = {
         [STREAM_DEFINITIONS] = POLICY_LOSSLESS, /* later records mean nothing without them */
@@ -44,7 +51,9 @@ static uint64_t plan_rings(struct ring *rings, uint64_t *offsets, const struct o
     uint64_t offset = HEADER_BYTES;
     for (size_t stream = 0; stream < STREAM_COUNT; stream++) {
         offsets[stream] = offset;
-        offset += buffer_format(&rings[stream], bytes[stream], watermark, policies[stream]);
+        /* Samples never wait, so their flush must start while there is still room. */
+        double fraction = stream == STREAM_SAMPLES && watermark > 0.5 ? 0.5 : watermark;
+        offset += buffer_format(&rings[stream], bytes[stream], fraction, policies[stream]);
     }
     return offset;
 }
@@ -128,7 +137,8 @@ uint32_t journal_new_id(const struct journal *journal)
 void journal_define(const struct journal *journal, enum definition_kind kind,
                     struct definition_record definition, const char *text)
 {
-    definition.time_ns = boottime_ns();
+    if (!definition.time_ns)
+        definition.time_ns = boottime_ns();
     definition.text_bytes = text ? (uint32_t)strnlen(text, DEFINITION_TEXT_LIMIT) : 0;
     buffer_write(&journal->buffers[STREAM_DEFINITIONS], header_make(kind, 0, 0, 0), &definition,
                  sizeof definition, text, definition.text_bytes);

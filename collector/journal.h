@@ -179,7 +179,7 @@ bool journal_adopt(struct journal *journal, void *memory, uint64_t bytes, struct
 
 uint32_t journal_new_id(const struct journal *journal);
 
-/* Sets the definition's time, and cuts a text that is over DEFINITION_TEXT_LIMIT. */
+/* Sets the definition's time if that is 0, and cuts a text that is over DEFINITION_TEXT_LIMIT. */
 void journal_define(const struct journal *journal, enum definition_kind kind,
                     struct definition_record definition, const char *text);
 

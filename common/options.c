@@ -125,6 +125,17 @@ static bool parse_sample_hz(struct options *options, const char *text, struct er
     return true;
 }
 
+static bool parse_profile_hz(struct options *options, const char *text, struct error *error)
+{
+    double hz = 0;
+    if (!quantity_parse_number(text, &hz, error))
+        return false;
+    if (hz != 0 && (hz < 1 || hz > 10000))
+        return FAIL(error, "'%s' is neither 0 nor within 1 to 10000", text);
+    options->profile_hz = hz;
+    return true;
+}
+
 /* Returns the place of `text` among the words of `choices`, which are split by '|', or -1. */
 static int find_choice(const char *choices, const char *text, struct error *error)
 {
@@ -168,6 +179,8 @@ const struct option_spec option_specs[] = {
      parse_max_size},
     {"sample-hz", "RANKSKEW_SAMPLE_HZ", "RATE", "10", "counter samples a second; 0 for none",
      parse_sample_hz},
+    {"profile-hz", "RANKSKEW_PROFILE_HZ", "RATE", "499", "function samples a second; 0 for none",
+     parse_profile_hz},
     {"gpu", "RANKSKEW_GPU", GPU_CHOICES, "auto", "how to trace GPUs", parse_gpu},
     {"counters", "RANKSKEW_COUNTERS", "NAMES", NULL, "GPU hardware counters to sample",
      parse_counters},

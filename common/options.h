@@ -34,7 +34,8 @@ struct options {
     uint64_t max_bytes; /* 0: no cap */
     int64_t flush_period_ns;
     int64_t stall_limit_ns;
-    double sample_hz; /* 0: no sampler */
+    double sample_hz;  /* 0: no sampler */
+    double profile_hz; /* 0: no samples of the program counter */
     enum buffer_policy policy;
     enum gpu_choice gpu;
 };

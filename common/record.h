@@ -99,8 +99,9 @@ enum counter_scope {
 };
 
 enum counter_kind {
-    COUNTER_GAUGE = 0, /* a level at the time of the sample */
-    COUNTER_TOTAL = 1, /* a sum that never falls */
+    COUNTER_GAUGE = 0,   /* a level at the time of the sample */
+    COUNTER_TOTAL = 1,   /* a sum that never falls */
+    COUNTER_ADDRESS = 2, /* where the thread whose id is the pid was, once each COUNTER_PERIOD_NS */
 };
 
 /* A definition has an id, a time, up to DEFINITION_VALUES numbers and a text. */
@@ -158,7 +159,8 @@ enum {
 enum {
     COUNTER_SCOPE,
     COUNTER_KIND,
-    COUNTER_DEVICE
+    COUNTER_DEVICE,
+    COUNTER_PERIOD_NS, /* of a COUNTER_ADDRESS: the CPU time that one sample stands for */
 };
 enum {
     CODE_OBJECT_DEVICE,

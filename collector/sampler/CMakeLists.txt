@@ -1,6 +1,6 @@
 add_library(sampler STATIC
-    duty.c sampler.c series.c sources.c sysfs.c tally.c
+    codemap.c duty.c perfring.c sampler.c series.c sources.c sysfs.c tally.c
     # The sources:
-    amdgpu.c cpufreq.c faults.c infiniband.c io.c network.c perfcount.c process.c rapl.c)
+    amdgpu.c cpufreq.c faults.c infiniband.c io.c network.c perfcount.c process.c profile.c rapl.c)
 rankskew_product(sampler)
 target_link_libraries(sampler PUBLIC journal)

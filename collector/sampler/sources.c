@@ -2,7 +2,7 @@
 #include "collector/sampler/sampler.h"
 
 extern const struct sampler_source process_source, faults_source, io_source, cpufreq_source,
-    perfcount_source, network_source, infiniband_source, rapl_source, amdgpu_source;
+    perfcount_source, profile_source, network_source, infiniband_source, rapl_source, amdgpu_source;
 
 const struct sampler_source *const sampler_sources[] = {
     &process_source,    /* rank */
@@ -10,6 +10,7 @@ const struct sampler_source *const sampler_sources[] = {
     &io_source,         /* rank */
     &cpufreq_source,    /* rank */
     &perfcount_source,  /* rank */
+    &profile_source,    /* rank */
     &network_source,    /* node */
     &infiniband_source, /* node */
     &rapl_source,       /* node */
