@@ -18,6 +18,7 @@ add_subdirectory(units)
 
 # Whole jobs run on the plain build only.
 if(NOT RANKSKEW_SANITIZE)
+    add_subdirectory(counters)
     add_subdirectory(programs)
     add_subdirectory(rocprofiler)
     add_subdirectory(simgpu)
