@@ -45,28 +45,21 @@ static void pass_watermark(const struct buffer *buffer, uint64_t head, uint64_t 
                           memory_order_release);
 }
 
-/* Returns false if the record must be dropped. */
-static bool make_room(const struct buffer *buffer, uint64_t head, uint32_t progress, bool essential)
-{
-    struct ring *ring = buffer->ring;
-    if (essential || ring->policy == POLICY_LOSSLESS)
-        return flushlink_await_progress(buffer->link, progress);
-    if (atomic_exchange(&ring->signalled, head) != head)
-        flushlink_wake(buffer->link);
-    return false;
-}
-
 uint64_t buffer_claim_slowly(const struct buffer *buffer, uint64_t count, uint64_t weight)
 {
     struct ring *ring = buffer->ring;
     int saved_errno = errno;
     uint64_t claimed = BUFFER_DROPPED;
+    bool waits = weight == BUFFER_ESSENTIAL || ring->policy == POLICY_LOSSLESS;
+    struct flushwait for_room = {.stalled_at = &ring->stalled_at};
     while (claimed == BUFFER_DROPPED && count <= buffer->mask + 1) {
         uint32_t progress = flushlink_progress(buffer->link);
         uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
         uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
         if (head + count > tail + buffer->mask + 1) {
-            if (!make_room(buffer, head, progress, weight == BUFFER_ESSENTIAL))
+            if (!waits && atomic_exchange(&ring->signalled, head) != head)
+                flushlink_wake(buffer->link);
+            if (!waits || !flushlink_await_progress(buffer->link, progress, &for_room, tail))
                 break;
         } else if (atomic_compare_exchange_weak(&ring->head, &head, head + count)) {
             claimed = head;

@@ -60,6 +60,7 @@ struct ring {
     _Atomic uint64_t signalled;        /* `head` when the flusher was last woken */
     _Atomic uint64_t dropped;
     _Atomic int64_t first_drop_ns;
+    _Atomic uint64_t stalled_at; /* for a flushwait on `tail`; orders nothing */
     uint64_t watermark_slots;
     uint32_t shift; /* the capacity is 1 << shift slots */
     uint32_t policy;

@@ -23,6 +23,7 @@ struct flushlink {
     _Atomic uint32_t closing;    /* the enum ending that the last flush is to record, or 0 */
     _Atomic uint32_t state;      /* its store publishes `failure` */
     _Atomic uint64_t stalled_at; /* 1 + the `progress` at which a wait timed out, or 0 */
+    _Atomic uint64_t request_stalled_at; /* the same for `served` */
     _Atomic int64_t flusher_pid;
     int64_t stall_limit_ns;
     struct error failure;
@@ -38,8 +39,18 @@ static inline uint32_t flushlink_progress(struct flushlink *link)
     return atomic_load(&link->progress);
 }
 
-/* Wakes the flusher and waits until `progress` is no longer `seen`. */
-bool flushlink_await_progress(struct flushlink *link, uint32_t seen);
+/* A wait for one number to move, such as a buffer's tail. A record that is never finished holds
+ * that up for good, while `progress` goes on for the other buffers. */
+struct flushwait {
+    _Atomic uint64_t *stalled_at; /* shared: 1 + the number at which a wait timed out, or 0 */
+    uint64_t standing;            /* the rest starts as 0 */
+    int64_t waited_ns;
+};
+
+/* Wakes the flusher and waits until `progress` is no longer `seen`. `standing` is the awaited
+ * number as it is now; the stall limit counts from its last change. */
+bool flushlink_await_progress(struct flushlink *link, uint32_t seen, struct flushwait *wait,
+                              uint64_t standing);
 
 /* Asks for a flush of all that has been written. With `wait`, returns whether it happened. */
 bool flushlink_request(struct flushlink *link, bool wait);
