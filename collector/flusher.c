@@ -63,6 +63,19 @@ static bool flush(struct flusher *flusher, enum flush_reason reason, bool *whole
     return true;
 }
 
+/* The record that passed the watermark is seldom finished by the time we have woken. A commit for
+ * it alone would cost as much as one for a whole batch. */
+static bool has_backlog(const struct flusher *flusher)
+{
+    for (size_t index = 0; index < flusher->target_count; index++) {
+        const struct flush_target *target = &flusher->targets[index];
+        const struct ring *ring = target->buffer.ring;
+        if (atomic_load(&ring->head) - target->position > ring->watermark_slots / 2)
+            return true;
+    }
+    return false;
+}
+
 bool flusher_finish(struct flusher *flusher, struct error *error)
 {
     bool whole = false;
@@ -92,7 +105,8 @@ bool flusher_run(struct flusher *flusher, struct error *error)
         bool whole = false;
         if (!flush(flusher, reason, &whole, error))
             return false;
-        retry_ns = whole ? 0 : min_i64(2 * retry_ns + RETRY_NS, flusher->period_ns);
+        bool retries = !whole && (reason != FLUSH_WATERMARK || has_backlog(flusher));
+        retry_ns = retries ? min_i64(2 * retry_ns + RETRY_NS, flusher->period_ns) : 0;
         if (whole && reason == FLUSH_PERIODIC)
             due_ns = now_ns + flusher->period_ns;
         if (whole && atomic_exchange(&link->served, requested) != requested)
