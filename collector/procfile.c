@@ -11,6 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    STAT_THREADS = 20
+};
+
 size_t procfile_read(char *text, size_t capacity, const char *format, ...)
 {
     char path[PATH_MAX];
@@ -61,10 +65,14 @@ bool procfile_stat_number(const char *stat, int place, int64_t *number)
 
 bool procfile_alive(int64_t pid)
 {
-    char stat[128];
+    char stat[512];
     if (kill((pid_t)pid, 0) != 0 && errno == ESRCH)
         return false;
     procfile_read(stat, sizeof stat, "/proc/%lld/stat", (long long)pid);
     const char *name_end = strrchr(stat, ')');
-    return !name_end || strncmp(name_end, ") Z", 3) != 0;
+    if (!name_end || strncmp(name_end, ") Z", 3) != 0)
+        return true;
+    /* The state is the main thread's, which may have left the others running. */
+    int64_t threads = 0;
+    return procfile_stat_number(stat, STAT_THREADS, &threads) && threads > 1;
 }
