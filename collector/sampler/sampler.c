@@ -68,9 +68,10 @@ static bool await_grid(struct sampler *sampler, int64_t origin_ns)
 static void *run(void *argument)
 {
     struct sampler *sampler = argument;
-    for (size_t index = 0; index < SOURCE_LIMIT && sampler->sources[index]; index++)
-        sampler->states[sampler->source_count++] =
-            sampler->sources[index]->set_up(&sampler->context);
+    size_t count = 0;
+    for (; count < SOURCE_LIMIT && sampler->sources[count]; count++)
+        sampler->states[count] = sampler->sources[count]->set_up(&sampler->context);
+    sampler->source_count = count;
     int64_t origin_ns = clock_ns(CLOCK_MONOTONIC);
     do
         sample_all(sampler);

@@ -1,0 +1,130 @@
+/* Our codec and HDF5's own filters must read each other's chunks. */
+#include "tests/units/unit.h"
+
+#include "common/chunk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CHUNK_ROWS = 100,
+    ROWS = CHUNK_ROWS + 37,
+    WIDEST_ROW = 24
+};
+
+static const size_t row_sizes[] = {1, 2, 4, 7, 8, 12, WIDEST_ROW};
+
+static hid_t file;
+static struct chunk_codec *codec;
+static unsigned char noise[ROWS * WIDEST_ROW]; /* does not compress: the worst case for room */
+static unsigned char got[ROWS * WIDEST_ROW];
+
+static int set_up(void **state)
+{
+    (void)state;
+    unsigned seed = 1;
+    for (size_t index = 0; index < sizeof noise; index++)
+        noise[index] = (unsigned char)(rand_r(&seed) >> 8);
+    hid_t access = h5_file_access();
+    H5Pset_fapl_core(access, MIB, false);
+    file = H5Fcreate("only in memory", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    h5_release(access);
+    codec = chunk_codec_create(CHUNK_ROWS * WIDEST_ROW);
+    return file > 0 && codec ? 0 : -1;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    chunk_codec_destroy(codec);
+    return H5Fclose(file);
+}
+
+static hid_t create(size_t row_bytes, hid_t *type)
+{
+    H5Ldelete(file, "rows", H5P_DEFAULT);
+    *type = H5Tcreate(H5T_OPAQUE, row_bytes);
+    memset(got, 0, sizeof got);
+    return h5_create_growing(file, "rows", *type, CHUNK_ROWS, true);
+}
+
+/* From rows that are wider than what is stored of them. */
+static void hdf5_reads_what_we_write(void **state)
+{
+    (void)state;
+    for (size_t index = 0; index < COUNT_OF(row_sizes); index++) {
+        size_t bytes = row_sizes[index];
+        hid_t type = H5I_INVALID_HID;
+        hid_t dataset = create(bytes, &type);
+        for (size_t first = 0; first < ROWS; first += CHUNK_ROWS) {
+            struct chunk_rows rows = {noise + first * WIDEST_ROW, bytes, WIDEST_ROW,
+                                      min_u64(ROWS - first, CHUNK_ROWS), CHUNK_ROWS};
+            assert_true(chunk_write(codec, dataset, first, &rows));
+        }
+        assert_int_equal(h5_length(dataset), ROWS);
+        assert_true(h5_read_rows(dataset, type, 0, ROWS, got));
+        for (size_t row = 0; row < ROWS; row++)
+            assert_memory_equal(got + row * bytes, noise + row * WIDEST_ROW, bytes);
+
+        /* What pads a chunk shows once the dataset grows past it. */
+        static const unsigned char zeroes[WIDEST_ROW];
+        assert_true(H5Dset_extent(dataset, &(hsize_t){2 * CHUNK_ROWS}) >= 0);
+        assert_true(h5_read_rows(dataset, type, ROWS, 1, got));
+        assert_memory_equal(got, zeroes, bytes);
+        h5_release(dataset);
+        h5_release(type);
+    }
+}
+
+static void we_read_what_hdf5_writes(void **state)
+{
+    (void)state;
+    for (size_t index = 0; index < COUNT_OF(row_sizes); index++) {
+        size_t bytes = row_sizes[index];
+        struct h5_layout layout = {.row_bytes = bytes, .chunk_rows = CHUNK_ROWS};
+        hid_t type = H5I_INVALID_HID;
+        hid_t dataset = create(bytes, &type);
+        assert_true(h5_append_rows(dataset, type, 0, ROWS, noise) && H5Dflush(dataset) >= 0);
+        for (size_t first = 0; first < ROWS; first += CHUNK_ROWS)
+            assert_true(chunk_read(codec, dataset, first, &layout,
+                                   min_u64(ROWS - first, CHUNK_ROWS), got + first * bytes));
+        assert_memory_equal(got, noise, ROWS * bytes);
+        h5_release(dataset);
+        h5_release(type);
+    }
+}
+
+static void a_chunk_that_is_missing_foreign_or_of_another_size_is_refused(void **state)
+{
+    (void)state;
+    struct h5_layout layout = {.row_bytes = 8, .chunk_rows = CHUNK_ROWS};
+    hid_t type = H5I_INVALID_HID;
+    hid_t dataset = create(8, &type);
+    assert_true(H5Dset_extent(dataset, &(hsize_t){4 * CHUNK_ROWS}) >= 0);
+    assert_false(chunk_read(codec, dataset, 0, &layout, 1, got));
+
+    const size_t lengths[] = {50, sizeof noise};
+    for (size_t index = 0; index < COUNT_OF(lengths); index++) {
+        hsize_t first = (index + 1) * CHUNK_ROWS;
+        assert_true(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &first, lengths[index], noise) >= 0);
+        assert_false(chunk_read(codec, dataset, first, &layout, 1, got));
+    }
+    for (size_t bytes = 4; bytes <= 12; bytes += 4) {
+        struct chunk_rows rows = {noise, bytes, bytes, CHUNK_ROWS, CHUNK_ROWS};
+        assert_true(chunk_write(codec, dataset, 3 * CHUNK_ROWS, &rows));
+        assert_int_equal(chunk_read(codec, dataset, 3 * CHUNK_ROWS, &layout, 1, got), bytes == 8);
+    }
+    h5_release(dataset);
+    h5_release(type);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(hdf5_reads_what_we_write),
+        cmocka_unit_test(we_read_what_hdf5_writes),
+        cmocka_unit_test(a_chunk_that_is_missing_foreign_or_of_another_size_is_refused),
+    };
+    h5_start();
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
