@@ -252,6 +252,15 @@ def test_one_rank_samples_and_another_takes_over(start, sysfs):
     assert [growth(part["cpu_energy"]) for part in (before, after)] == pytest.approx([30, 7])
 
 
+def test_a_rank_past_its_size_cap_hands_over(start, sysfs):
+    sysfs.zone("intel-rapl:0", 100, name="package-0")
+    capped = start(max_size="100k", flush_period="2ms")
+    wait_until(lambda: capped.file().commits["capped_ns"].any(), "the cap is reached")
+    assert "cpu_energy" in capped.counters()
+    other = start()
+    wait_until(lambda: "cpu_energy" in other.counters(), "the other rank takes over")
+
+
 def test_a_wrapper_yields_to_a_rank(start, sysfs):
     sysfs.zone("intel-rapl:0", 100, name="package-0")
     wrapper = start(begin=False)

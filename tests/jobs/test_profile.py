@@ -83,6 +83,15 @@ def test_can_be_turned_off(start):
     assert "program_counter" not in puppet.end()
 
 
+def test_goes_on_silently_where_forbidden(start, capfd):
+    puppet = started(start, prefix=[program("counters-forbid")])
+    puppet.do("hot", 0.05)
+    counters = puppet.end()
+    assert "cpu_time" in counters and not {"program_counter", "cpu_migrations"} & set(counters)
+    assert puppet.dropped() == 0
+    assert not puppet.file().definitions("note") and not capfd.readouterr().err
+
+
 def test_a_library_in_the_place_of_another(start, tmp_path):
     plugin, anonymous = program("libcounters-plugin.so"), program("libcounters-anonymous.so")
     puppet = started(start)

@@ -45,6 +45,8 @@ class Puppet:
         wait_until(lambda: not journals(self.output), "the writer has finished")
 
     def file(self):
+        assert self.path.exists(), "the writer has thrown the rank file away"
+
         def attempt():
             # A file that grows under the reader can fail a checksum, or a bounds check.
             with contextlib.suppress(OSError, RuntimeError, KeyError):
