@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define ROW struct definition_row
 static const struct h5_column definition_columns[] = {
     H5_COLUMN(kind, COLUMN_U32),       H5_COLUMN(id, COLUMN_U32),
@@ -58,13 +61,21 @@ static const struct h5_column sample_columns[] = {
 
 #define ROW struct commit_row
 static const struct h5_column commit_columns[] = {
-    H5_COLUMN(first_row, COLUMN_U64),       H5_COLUMN(row_count, COLUMN_U64),
-    H5_COLUMN(first_signature, COLUMN_U64), H5_COLUMN(base_ns, COLUMN_I64),
-    H5_COLUMN(boottime_ns, COLUMN_I64),     H5_COLUMN(realtime_ns, COLUMN_I64),
-    H5_COLUMN(position, COLUMN_U64),        H5_COLUMN(dropped, COLUMN_U64),
-    H5_COLUMN(first_drop_ns, COLUMN_I64),   H5_COLUMN(capped_ns, COLUMN_I64),
-    H5_COLUMN(last_ns, COLUMN_I64),         H5_COLUMN(ending, COLUMN_U32),
-    H5_COLUMN(provisional, COLUMN_U32),     {0},
+    H5_COLUMN(first_row, COLUMN_U64),
+    H5_COLUMN(row_count, COLUMN_U64),
+    H5_COLUMN(first_signature, COLUMN_U64),
+    H5_COLUMN(base_ns, COLUMN_I64),
+    H5_COLUMN(boottime_ns, COLUMN_I64),
+    H5_COLUMN(realtime_ns, COLUMN_I64),
+    H5_COLUMN(position, COLUMN_U64),
+    H5_COLUMN(dropped, COLUMN_U64),
+    H5_COLUMN(first_drop_ns, COLUMN_I64),
+    H5_COLUMN(capped_ns, COLUMN_I64),
+    H5_COLUMN(last_ns, COLUMN_I64),
+    H5_COLUMN(ending, COLUMN_U32),
+    H5_COLUMN(provisional, COLUMN_U32),
+    H5_COLUMN(check, COLUMN_U64),
+    {0},
 };
 #undef ROW
 
@@ -99,6 +110,11 @@ static const struct h5_column identity_fields[] = {
     {0},
 };
 #undef ROW
+
+uint64_t rankfile_commit_check(const struct commit_row *commit)
+{
+    return XXH3_64bits(commit, offsetof(struct commit_row, check));
+}
 
 bool rankfile_write_identity(hid_t file, const struct identity *identity, struct error *error)
 {

@@ -102,7 +102,11 @@ struct commit_row {
     int64_t last_ns;       /* the process lived until at least then */
     uint32_t ending;
     uint32_t provisional; /* the process has used no MPI, GPU or marker so far */
+    uint64_t check;       /* HDF5 has no checksum for uncompressed rows */
 };
+
+/* XXH3-64 of all that comes before `check`. */
+uint64_t rankfile_commit_check(const struct commit_row *commit);
 
 extern const struct h5_layout rankfile_layouts[TABLE_COUNT];
 extern const struct h5_layout rankfile_commit_layout;

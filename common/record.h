@@ -118,8 +118,9 @@ enum definition_kind {
     DEFINE_CODE_OBJECT_UNLOAD = 10,
     DEFINE_KERNEL = 11, /* text: the symbol */
     DEFINE_KERNEL_UNLOAD = 12,
-    DEFINE_TOTAL = 13, /* what happened past the size cap */
-    DEFINE_NOTE = 14,  /* text: a sentence for the report, on what could not be recorded */
+    DEFINE_TOTAL = 13,       /* what happened past the size cap */
+    DEFINE_NOTE = 14,        /* text: a sentence for the report, on what could not be recorded */
+    DEFINE_CLOCK_PROBE = 15, /* the fastest exchange of a ping-pong with another node */
 };
 
 enum {
@@ -184,6 +185,13 @@ enum {
     TOTAL_COUNT,
     TOTAL_NS,
     TOTAL_BYTES
+};
+
+enum {
+    PROBE_PEER,
+    PROBE_SENT_NS,
+    PROBE_PEER_NS,
+    PROBE_RETURNED_NS
 };
 
 enum communicator_origin {

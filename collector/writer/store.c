@@ -151,6 +151,7 @@ bool store_commit(struct store *store, struct commit_row *commit, struct error *
         target->commit_first_row = target->next_chunk_row;
         target->commit_row_count = 0;
     }
+    commit->check = rankfile_commit_check(commit);
     if (!store->failed && !append_commit(store, commit))
         note_failure(store);
     if (store->failed)

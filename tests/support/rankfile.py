@@ -8,7 +8,8 @@ import numpy
 TABLES = ("text", "definitions", "signatures", "calls", "device", "samples")
 DEFINITION_KINDS = (
     None, "world", "operation", "thread", "name", "communicator", "module", "counter", "device",
-    "code_object", "code_object_unload", "kernel", "kernel_unload", "total", "note")
+    "code_object", "code_object_unload", "kernel", "kernel_unload", "total", "note",
+    "clock_probe")
 FIRST_SIGNATURE = 8
 
 Definition = namedtuple("Definition", "kind id time_ns values text")
