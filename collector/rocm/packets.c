@@ -90,29 +90,55 @@ static uint64_t add_milestone(struct packet_stream *stream, union packet *out)
     return 1;
 }
 
-/* Before ROCm 6.0, the runtime sets aside a packet that finds the ring full, but aborts or changes
- * their order if another follows in the same batch. So wait for room, as the program would have.
- * It would have had more, though, and the GPU may be waiting for this very thread. So when the
- * queue stands still, a batch's last packet goes ahead. */
-static void await_room(struct packet_stream *stream, uint64_t index, uint64_t added)
+/* Whether the runtime can be trusted to set `count` packets aside and submit them later. ROCm 7
+ * overruns the ring if they are as many as it holds. Before 6.0, the runtime aborts or changes the
+ * order if another of the program's packets is ready behind them. */
+static bool can_set_aside(const struct packet_stream *stream, uint64_t index, uint64_t count)
+{
+    return count <= stream->queue->size - RING_MARGIN &&
+           (!stream->is_before_rocm_6 ||
+            index + 1 >= runtime.hsa_queue_load_write_index_relaxed(stream->queue));
+}
+
+/* The runtime handles a full ring badly, so wait until there is room for `wanted` of the `left`
+ * packets, as the program would have. It would have had more room, though, and the GPU may be
+ * waiting for this very thread. So if the queue stands still, return false: let the runtime try. */
+static bool await_room(struct packet_stream *stream, uint64_t index, uint64_t wanted, uint64_t left)
 {
     struct flight *flight = &stream->flight;
+    uint64_t end_position = stream->position - left + wanted;
     uint64_t room = stream->queue->size - RING_MARGIN;
+    uint64_t passed_before = UINT64_MAX;
     int64_t since_ns = 0;
     for (;;) {
         uint64_t passed = atomic_load_explicit(&flight->passed_position, memory_order_relaxed);
-        if (stream->position - passed <= room || stream->position - added <= passed ||
-            !atomic_load(&flight->busy) || !tool_is_tracing())
-            return;
-        if (!since_ns)
+        if (end_position - passed <= room)
+            return true;
+        if (2 * wanted > room || !atomic_load(&flight->busy) || !tool_is_tracing())
+            return false;
+        if (passed != passed_before)
             since_ns = boottime_ns();
+        passed_before = passed;
         if (boottime_ns() - since_ns > STALL_LIMIT_NS)
             stream->stalled_position = 1 + passed;
-        if (stream->stalled_position == 1 + passed &&
-            index + 1 >= runtime.hsa_queue_load_write_index_relaxed(stream->queue))
-            return;
+        if (stream->stalled_position == 1 + passed && can_set_aside(stream, index, left))
+            return false;
         tool_doze();
         flight_collect(flight);
+    }
+}
+
+/* No call may follow one that found the ring full, and before ROCm 6.0 none may follow any. */
+static void write_as_room_allows(struct packet_stream *stream, uint64_t index,
+                                 const union packet *packets, uint64_t left, packet_writer *write)
+{
+    while (left) {
+        uint64_t count = stream->is_before_rocm_6 ? left : min_u64(left, stream->queue->size / 4);
+        if (!await_room(stream, index, count, left))
+            count = left;
+        write(packets, count);
+        packets += count;
+        left -= count;
     }
 }
 
@@ -127,7 +153,7 @@ void packets_rewrite(const void *packets, uint64_t count, uint64_t index, void *
     }
     /* Older runtimes hand over one packet at a time, and later ones all that are ready. */
     union packet few[9];
-    union packet *out = 2 * count < COUNT_OF(few) ? few : malloc((2 * count + 1) * sizeof *out);
+    union packet *out = 3 * count <= COUNT_OF(few) ? few : malloc(3 * count * sizeof *out);
     if (!out) {
         for (uint64_t place = 0; place < count; place++)
             sink->count_lost((in[place].kernel.header & TYPE_MASK) ==
@@ -137,15 +163,12 @@ void packets_rewrite(const void *packets, uint64_t count, uint64_t index, void *
         return;
     }
     uint64_t added = 0;
-    for (uint64_t place = 0; place < count; place++)
+    for (uint64_t place = 0; place < count; place++) {
         added += rewrite(stream, &in[place], out + added);
-    atomic_store_explicit(&stream->seen_count, index + count, memory_order_relaxed);
-    if (stream->ring_must_not_fill) {
         added += add_milestone(stream, out + added);
-        await_room(stream, index, added);
     }
-    /* In one call: the runtime asserts in a second if the first found the ring full. */
-    write(out, added);
+    atomic_store_explicit(&stream->seen_count, index + count, memory_order_relaxed);
+    write_as_room_allows(stream, index, out, added, write);
     if (out != few)
         free(out);
 }

@@ -9,8 +9,8 @@
 struct packet_stream {
     struct flight flight;
     hsa_queue_t *queue;
-    bool ring_must_not_fill;
-    uint64_t position;           /* how many packets have gone to the GPU */
+    bool is_before_rocm_6;
+    uint64_t position;           /* how many packets we have made for the GPU */
     uint64_t watched_position;   /* of the last that carries a signal of ours */
     uint64_t stalled_position;   /* 1 + the flight's passed_position when we last stopped waiting */
     _Atomic uint64_t seen_count; /* of the program's packets; orders nothing */

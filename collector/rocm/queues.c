@@ -63,7 +63,7 @@ static bool intercept(hsa_agent_t agent, hsa_queue_t *handle)
         stream->flight.agent = agent;
         stream->flight.device = device;
         stream->queue = handle;
-        stream->ring_must_not_fill = conditions.ring_must_not_fill;
+        stream->is_before_rocm_6 = conditions.is_before_rocm_6;
         stream->position = 0;
         stream->watched_position = 0;
         stream->stalled_position = 0;

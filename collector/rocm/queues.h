@@ -5,7 +5,7 @@
 #include "collector/rocm/table.h"
 
 struct queue_conditions {
-    bool ring_must_not_fill;
+    bool is_before_rocm_6;
     /* A tool between us and the GPU may move our signals to barriers, whose times are not the
      * kernels'. Then no queue is traced. */
     bool taken_by_other_tool;

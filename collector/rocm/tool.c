@@ -213,7 +213,7 @@ void tool_attach(struct root_table *root, void (*on_start)(void))
     signals_hook(&hooks);
     waits_hook(&hooks);
     queues_hook(&hooks, (struct queue_conditions){
-                            .ring_must_not_fill = root->version.major == 1,
+                            .is_before_rocm_6 = root->version.major == 1,
                             .taken_by_other_tool =
                                 !lies_in_runtime(root, (any_function *)runtime.hsa_queue_create),
                         });

@@ -37,7 +37,8 @@ def test_a_gpu_is_known_by_its_address_under_a_mask(scene, mask, order):
     assert used == [pci_address(gpu) for gpu in order]
 
 
-@pytest.mark.parametrize("name, kernels", [("barriers", 5), ("gated", 60), ("fork", 1)])
+@pytest.mark.parametrize("name, kernels",
+                         [("barriers", 5), ("backlog", 401), ("gated", 60), ("fork", 1)])
 def test_a_full_ring_or_a_fork_harms_nothing(scene, name, kernels):
     traced = scene(name)
     traced.check_clean()

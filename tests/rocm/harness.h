@@ -51,6 +51,7 @@ void harness_sleep_ms(int64_t ms);
 void scene_dispatch(void);
 void scene_barriers(void);
 void scene_gated(void);
+void scene_backlog(void);
 void scene_pause(void);
 void scene_unknown(void);
 void scene_cost(void);

@@ -41,6 +41,8 @@ static void exercise(int gpu)
     CHECK(hipEventCreate(&after));
     memset(host, 7 + gpu, BYTES);
     CHECK(hipMemcpy(device, host, BYTES, hipMemcpyHostToDevice));
+    // Or HIP 7 keeps the engine, is refused it for the other way, and copies with a kernel.
+    CHECK(hipDeviceSynchronize());
     CHECK(hipMemcpy(host + BYTES, device, BYTES, hipMemcpyDeviceToHost));
     puts(memcmp(host, host + BYTES, BYTES) == 0 ? "intact" : "changed");
     CHECK(hipMemcpy2D(host, 512, device, 1024, 512, 100, hipMemcpyDeviceToHost));

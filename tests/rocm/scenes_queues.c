@@ -48,6 +48,18 @@ void scene_gated(void)
     harness_await(done);
 }
 
+/* A kernel of 300 ms, and behind it 400 with a signal. */
+void scene_backlog(void)
+{
+    struct code code = harness_load(gpus[0], "first");
+    hsa_queue_t *queue = harness_queue(gpus[0]);
+    hsa_signal_t done = harness_signal(400);
+    harness_dispatch(queue, code.kernel, 300000000, NO_SIGNAL);
+    for (uint32_t index = 1; index <= 400; index++)
+        harness_dispatch(queue, code.kernel, 64 * index, done);
+    harness_await(done);
+}
+
 static void call_hook(const char *name)
 {
     void (*hook)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, name);
