@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 struct machine {
@@ -29,7 +30,7 @@ static int open_code(const char *target)
     char part[128];
     char path[PATH_MAX];
     snprintf(part, sizeof part, "share/rankskew/probe/%s.hsaco", target);
-    if (!install_find("/proc/self/exe", part, path, NULL))
+    if (!install_find((const char *)getauxval(AT_EXECFN), part, path, NULL))
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC);
 }
