@@ -34,6 +34,8 @@ static any_function **slot_at(struct function_table *table, size_t slot)
 
 static any_function **amd_slot_at(struct function_table *table, size_t slot)
 {
+    if (slot >= AMD_FIRST_UNSURE_SLOT && slot_count(table) == AMD_SLOTS_6_2)
+        return NULL;
     if (slot < AMD_FIRST_INSERTED_SLOT || slot_count(table) >= AMD_SLOTS_5_6)
         return slot_at(table, slot);
     if (slot < AMD_FIRST_INSERTED_SLOT + AMD_INSERTED_SLOTS)

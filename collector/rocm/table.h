@@ -35,6 +35,8 @@ enum {
     AMD_SLOTS_5_5 = 51,
     AMD_SLOTS_5_6 = 55,
     AMD_SLOTS_6_0 = 67,
+    AMD_SLOTS_6_2 = 70,
+    AMD_FIRST_UNSURE_SLOT = 56, /* AMD's sources have had two orders from here on at 6.2's size */
     AMD_SLOTS_7_2 = 76,
     CORE_SLOTS = 125,
 };

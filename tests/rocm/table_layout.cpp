@@ -30,7 +30,8 @@ AMD_FUNCTIONS(CHECK_AMD)
 #define CHECK_UNDECLARED(slot, name, type)                                            \
     template <typename Table> constexpr bool fits_##name(decltype(&Table::name##_fn)) \
     {                                                                                 \
-        return SLOT(Table, name) == installed_slot(slot);                             \
+        return SLOT(Table, name) == installed_slot(slot) ||                           \
+               ((slot) >= AMD_FIRST_UNSURE_SLOT && amd_slots == AMD_SLOTS_6_2);       \
     }                                                                                 \
     template <typename Table> constexpr bool fits_##name(...)                         \
     {                                                                                 \
