@@ -14,7 +14,8 @@
 #define PERIOD_WITH_COPIES_NS NS_PER_MS
 
 static pthread_t thread;
-static _Atomic uint32_t stopping; /* a futex; orders nothing */
+static _Atomic uint32_t stopping;       /* a futex; orders nothing */
+static void (*_Atomic delegated)(void); /* its clearing publishes what the task did */
 
 /* It polls, because hsa_amd_signal_wait_any of ROCm 7 crashes when it times out. */
 static void *run(void *unused)
@@ -26,6 +27,11 @@ static void *run(void *unused)
             timespec_from_ns(copies_are_pending() ? PERIOD_WITH_COPIES_NS : PERIOD_NS);
         syscall(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, false, &period);
         tool_collect();
+        void (*task)(void) = atomic_load(&delegated);
+        if (task) {
+            task();
+            atomic_store(&delegated, NULL);
+        }
     }
     return NULL;
 }
@@ -41,6 +47,15 @@ bool monitor_start(void)
     int failure = pthread_create(&thread, NULL, run, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !failure;
+}
+
+void monitor_delegate(void (*task)(void), int64_t limit_ns)
+{
+    int64_t deadline_ns = boottime_ns() + limit_ns;
+    atomic_store(&delegated, task);
+    syscall(SYS_futex, &stopping, FUTEX_WAKE_PRIVATE, 1);
+    while (atomic_load(&delegated) && boottime_ns() < deadline_ns)
+        tool_doze();
 }
 
 void monitor_stop(void)

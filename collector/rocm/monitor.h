@@ -3,9 +3,12 @@
 #ifndef RANKSKEW_ROCM_MONITOR_H
 #define RANKSKEW_ROCM_MONITOR_H
 
-#include <stdbool.h>
+#include "common/base.h"
 
 bool monitor_start(void);
 void monitor_stop(void);
+
+/* Has the thread run `task`, and waits for that no longer than `limit_ns`. */
+void monitor_delegate(void (*task)(void), int64_t limit_ns);
 
 #endif

@@ -99,6 +99,13 @@ static void drain(void)
     copies_give_up();
 }
 
+/* A signal handler may call exit on a thread that holds one of our locks, or the runtime's. */
+static void drain_at_exit(void)
+{
+    if (tool_is_tracing())
+        monitor_delegate(drain, 5 * TOOL_DRAIN_LIMIT_NS);
+}
+
 static bool begin(void)
 {
     static _Atomic bool warned;
@@ -113,7 +120,7 @@ static bool begin(void)
     if (runtime_is_newer)
         tool_warn_once(&warned, "the HSA runtime is newer than ROCm 7.2; GPU work that goes "
                                 "through functions added since then is not recorded");
-    sink->at_exit(drain);
+    sink->at_exit(drain_at_exit);
     return true;
 }
 

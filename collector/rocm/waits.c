@@ -6,6 +6,8 @@
 #include "collector/rocm/tool.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 typedef __typeof__(hsa_signal_wait_scacquire) single_wait;
 typedef __typeof__(hsa_amd_signal_wait_any) multiple_wait;
@@ -22,6 +24,11 @@ static void note_event_thread(void *unused)
 
 bool waits_start(void)
 {
+    static _Atomic bool warned;
+    const char *direct = getenv("AMD_DIRECT_DISPATCH");
+    if (direct && strcmp(direct, "0") == 0)
+        tool_warn_once(&warned, "with AMD_DIRECT_DISPATCH=0, HIP's own threads launch and wait; "
+                                "the program's waits for a GPU count as its work");
     return !runtime.hsa_amd_async_function(note_event_thread, NULL);
 }
 

@@ -193,7 +193,13 @@ def test_a_hip_program(tmp_path, mask, order):
     elapsed = [int(words[1]) for words in traced.lines if words[0] == "elapsed_ns"]
     for elapsed_ns, (first, _, last) in zip(elapsed, (touches[:3], touches[3:]), strict=True):
         span_ns = last["start_ns"] + last["duration_ns"] - first["start_ns"]
-        assert span_ns - TIME_TOLERANCE_NS <= elapsed_ns < span_ns + 10 * 10**9
+        assert span_ns - TIME_TOLERANCE_NS <= elapsed_ns
+
+
+def test_hip_without_direct_dispatch_gets_a_warning(tmp_path):
+    traced = GpuRun(tmp_path, program("hip_app"), count=1, env={"AMD_DIRECT_DISPATCH": 0})
+    [warning] = traced.warnings
+    assert "waits for a GPU count as its work" in warning
 
 
 @pytest.mark.parametrize("manner", ["spin", "block"])

@@ -99,6 +99,15 @@ def test_a_plugin_that_does_not_load_is_kept_from_the_sdk(tmp_path, library):
         "SCENE_TOOLS": program("libother_tool.so")})
     [warning] = traced.warnings
     assert "cannot be loaded" in warning and traced.kernels()
+    assert ["clients", "[]"] in traced.lines
+
+
+def test_a_client_that_comes_late_brings_in_the_plugin(output, library):
+    plugin = shutil.copy(program("libother_interceptor.so"), library.with_name(PLUGIN))
+    result = run(program("hsa_scenes"), "idle", env={
+        **environment(), **preloaded(output), "LD_PRELOAD": library, "OTHER_TOOL_REGISTERS": 1,
+        "OTHER_TOOL_CLIENT": 1, "SCENE_TOOLS": program("libother_tool.so")})
+    assert f"clients [client.so:{plugin}:]" in result.stdout
 
 
 def test_behind_another_tool_kernels_are_left_out_with_a_warning(tmp_path):
@@ -113,6 +122,7 @@ def test_behind_another_tool_kernels_are_left_out_with_a_warning(tmp_path):
     ((1, 1, 51), [22, 35, 38]),
     ((1, 1, 55), [16, 24, 37, 40]),
     ((2, 2, 67), [16, 24, 37, 40, 57, 58]),
+    ((3, 2, 70), [16, 24, 37, 40]),
     ((3, 2, 76), [16, 24, 37, 40, 57, 58, 71]),
 ])
 def test_each_known_table_is_hooked_in_its_own_slots(output, version, hooked):

@@ -62,6 +62,8 @@ int rocprofiler_register_library_api_table(const char *library, uint32_t (*impor
     (void)version;
     (void)table_count;
     (void)id;
+    const char *clients = getenv("ROCP_TOOL_LIBRARIES");
+    printf("clients [%s]\n", clients ? clients : "");
     other_intercept(tables[0]);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* An HSA tool that is not ours. With OTHER_TOOL_REGISTERS set, it offers the table to
- * rocprofiler-register, as AMD's builds of the runtime do. */
+ * rocprofiler-register, as AMD's builds of the runtime do. With OTHER_TOOL_CLIENT, an SDK client
+ * appears just before. */
 #include "collector/rocm/table.h"
 
 #include <stdlib.h>
@@ -15,6 +16,8 @@ bool OnLoad(void *root, uint64_t version, uint64_t failed_count, const char *con
     (void)failed_count;
     (void)failed;
     uint64_t id = 0;
+    if (getenv("OTHER_TOOL_CLIENT"))
+        setenv("ROCP_TOOL_LIBRARIES", "client.so", true);
     if (getenv("OTHER_TOOL_REGISTERS"))
         return rocprofiler_register_library_api_table("hsa", NULL, 1, &root, 1, &id) == 0;
     other_intercept(root);
