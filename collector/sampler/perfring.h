@@ -11,6 +11,7 @@ struct perfring {
     struct perf_event_mmap_page *control;
     size_t mapped_bytes;
     uint64_t lost;
+    bool was_crowded;
     uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t) + 1];
 };
 

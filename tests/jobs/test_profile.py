@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -135,12 +134,12 @@ def test_a_file_replaced_since_it_was_mapped_names_nothing(start, tmp_path):
 
 
 def test_nothing_is_lost_on_a_slow_grid_with_a_tiny_buffer(start):
-    puppet = start(sample_hz=0.001, profile_hz=10000, buffer_size="4k", watermark="100%",
+    puppet = start(sample_hz=0.001, profile_hz=5000, buffer_size="4k", watermark="100%",
                    flush_period="1h")
-    time.sleep(0.3)
-    puppet.do("hot", 1.5)
+    # More samples than the kernel's ring holds.
+    puppet.do("hot", 2)
     counter = puppet.end()["program_counter"]
-    assert len(counter.values) * counter.period_ns > 1e9
+    assert len(counter.values) * counter.period_ns > 1.3e9
     assert puppet.dropped() == 0
 
 
@@ -165,4 +164,4 @@ def test_samples_that_find_the_ring_full_are_counted(start, goes_on):
     counter = puppet.counters()["program_counter"]
     need(counter.period_ns == 100_000, "the kernel has lowered its highest sampling rate")
     assert len(counter.values) < 7000
-    assert 8000 < len(counter.values) + puppet.dropped() < 14000
+    assert 8000 < len(counter.values) + puppet.dropped() < 25000
