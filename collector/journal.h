@@ -125,6 +125,7 @@ struct checkpoint {
 
 /* ---- The file: this header, then each ring's slots ---- */
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, and its magic is first */
 struct journal_header {
     char magic[16];
     uint32_t format;
