@@ -1,0 +1,26 @@
+# The programs that whole jobs run, with the flags that each MPI's compiler wrapper gives.
+find_program(MPICC_openmpi NAMES mpicc.openmpi)
+find_program(MPICC_mpich NAMES mpicc.mpich)
+
+# rankskew_mpi_program(SOURCE MPI...) builds NAME.MPI from the C file, for each MPI that is there.
+function(rankskew_mpi_program source)
+    get_filename_component(name ${source} NAME_WE)
+    foreach(mpi ${ARGN})
+        if(NOT MPICC_${mpi})
+            continue()
+        endif()
+        execute_process(COMMAND ${MPICC_${mpi}} -show OUTPUT_VARIABLE shown)
+        separate_arguments(words UNIX_COMMAND "${shown}")
+        set(includes ${words})
+        list(FILTER includes INCLUDE REGEX "^-I")
+        list(TRANSFORM includes REPLACE "^-I" "")
+        list(FILTER words INCLUDE REGEX "^-[Ll]")
+        add_executable(${name}.${mpi} ${source})
+        target_compile_definitions(${name}.${mpi} PRIVATE _GNU_SOURCE)
+        target_include_directories(${name}.${mpi} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+        target_include_directories(${name}.${mpi} SYSTEM PRIVATE ${includes})
+        target_link_libraries(${name}.${mpi} PRIVATE ${words} Threads::Threads ${CMAKE_DL_LIBS} m)
+    endforeach()
+endfunction()
+
+rankskew_mpi_program(${PROJECT_SOURCE_DIR}/examples/imbalance.c openmpi mpich)

@@ -1,0 +1,202 @@
+#include "aggregator/analyse/activities.h"
+
+#include <string.h>
+
+enum {
+    REGION_DEPTH_LIMIT = 64
+};
+
+/* Where the main thread stands, as its rows go by. */
+struct walker {
+    int64_t time_ns;
+    uint32_t site;
+    uint32_t poll_activity; /* of the runs of polls just passed, or 0 */
+    bool seen;              /* false before MPI_Init, while paused, and after MPI_Finalize */
+    size_t depth;
+    name_id regions[REGION_DEPTH_LIMIT];
+};
+
+static uint32_t find_activity(struct activities *activities, struct activity activity)
+{
+    uint64_t key = activity.kind == ACTIVITY_STRETCH
+                       ? map_pair(activity.sites[0], activity.sites[1])
+                       : map_pair(UINT32_MAX - activity.kind, activity.name);
+    size_t place = map_place(&activities->activity_places, key, activities->all.count);
+    if (place == activities->all.count)
+        *VECTOR_ADD(activities->all) = activity;
+    return (uint32_t)place;
+}
+
+struct usage *activities_usage(struct activities *activities, int32_t rank, uint32_t activity)
+{
+    size_t place = map_place(&activities->usage_places, map_pair((uint32_t)rank, activity),
+                             activities->usages.count);
+    if (place == activities->usages.count)
+        *VECTOR_ADD(activities->usages) = (struct usage){.rank = rank, .activity = activity};
+    return &activities->usages.items[place];
+}
+
+/* The work between polls counts to the stretch that led to them. */
+static uint32_t activity_before(struct activities *activities, const struct walker *walker,
+                                const struct event *event)
+{
+    if (!walker->seen)
+        return 0;
+    if (walker->depth)
+        return find_activity(
+            activities,
+            (struct activity){.kind = ACTIVITY_REGION, .name = walker->regions[walker->depth - 1]});
+    if (walker->poll_activity)
+        return walker->poll_activity;
+    return find_activity(activities, (struct activity){.kind = ACTIVITY_STRETCH,
+                                                       .sites = {walker->site, event->site}});
+}
+
+static void pass(struct walker *walker, const struct event *event)
+{
+    walker->time_ns = event->exit_ns;
+    walker->poll_activity = event->action == ACTION_POLLS ? event->activity : 0;
+    if (action_is_mpi(event->action))
+        walker->site = event->site;
+    if (event->action == ACTION_REGION_BEGIN || event->action == ACTION_REGION_END)
+        walker->depth = min_u64((uint32_t)event->tag, REGION_DEPTH_LIMIT - 1);
+    if (event->action == ACTION_REGION_BEGIN)
+        walker->regions[walker->depth++] = event->region;
+}
+
+static void measure_process(struct activities *activities, struct trace *trace,
+                            struct process *process)
+{
+    const struct rank_row *row = trace_row(trace, process);
+    int64_t end_ns =
+        row->trace_end_ns == UNKNOWN ? row->end_ns : min_i64(row->end_ns, row->trace_end_ns);
+    struct walker walker = {.time_ns = process->start_ns};
+    bool paused = false;
+    for (struct event *event = process->events; event < process->events + process->event_count;
+         event++) {
+        trace_step(trace);
+        if (event->action == ACTION_PAUSE || event->action == ACTION_RESUME)
+            paused = event->action == ACTION_PAUSE;
+        if (!event_is_main(process, event))
+            continue;
+        walker.seen = walker.time_ns >= row->start_ns && event->entry_ns <= end_ns &&
+                      event->action != ACTION_RESUME && (!paused || event->action == ACTION_PAUSE);
+        event->activity = activity_before(activities, &walker, event);
+        if (walker.seen) {
+            /* Runs of polls overlap, which makes this negative for the later ones; the sum is
+             * right. */
+            struct usage *before = activities_usage(activities, process->rank, event->activity);
+            before->time_ns += event->exit_ns - walker.time_ns - event_inside_ns(event);
+            before->visits += !walker.poll_activity;
+        }
+        if (walker.seen && activities_inside(activities, event)) {
+            struct usage *inside =
+                activities_usage(activities, process->rank, activities_inside(activities, event));
+            inside->time_ns += event_inside_ns(event) - event->wait_ns;
+            inside->visits++;
+        }
+        pass(&walker, event);
+    }
+}
+
+static void measure_usages(struct activities *activities, struct trace *trace)
+{
+    activities->usages.count = 0;
+    map_clear(&activities->usage_places);
+    VECTOR_EACH (process, trace->processes) {
+        if (process->primary)
+            measure_process(activities, trace, process);
+    }
+}
+
+void activities_measure(struct activities *activities, struct trace *trace)
+{
+    find_activity(activities, (struct activity){.kind = ACTIVITY_UNSEEN});
+    activities->gpu_wait = find_activity(activities, (struct activity){.kind = ACTIVITY_GPU_WAIT});
+    activities->of_operation =
+        memory_array(trace->operations.count, sizeof *activities->of_operation);
+    for (size_t index = 0; index < trace->operations.count; index++) {
+        const struct operation *operation = &trace->operations.items[index];
+        if (operation->kind != OPERATION_LIFETIME)
+            activities->of_operation[index] = find_activity(
+                activities, (struct activity){.kind = ACTIVITY_MPI, .name = operation->name});
+    }
+    activities->start_ns = trace->summary->ranks.items[0].start_ns;
+    VECTOR_EACH (row, trace->summary->ranks) {
+        activities->start_ns = min_i64(activities->start_ns, row->start_ns);
+        activities->end_ns = max_i64(activities->end_ns, row->end_ns);
+    }
+    measure_usages(activities, trace);
+    if (twins_join(activities, trace))
+        measure_usages(activities, trace);
+    parts_measure(activities, trace);
+}
+
+void activities_clear(struct activities *activities)
+{
+    VECTOR_EACH (activity, activities->all)
+        free(activity->cost_by_phase);
+    free(activities->all.items);
+    free(activities->usages.items);
+    free(activities->parts.items);
+    free(activities->of_operation);
+    map_clear(&activities->activity_places);
+    map_clear(&activities->usage_places);
+}
+
+static const char *last_component(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *activities_describe_site(const struct trace *trace, uint32_t site)
+{
+    const struct site_row *row = &trace->summary->sites.items[site];
+    const char *function = trace_text(trace, row->function);
+    if (!site)
+        return memory_format("an unknown place");
+    char *where =
+        row->file ? memory_format("%s:%u", last_component(trace_text(trace, row->file)), row->line)
+                  : memory_format("%s+%#llx", last_component(trace_text(trace, row->module)),
+                                  (unsigned long long)row->offset);
+    if (!*function)
+        return where;
+    char *both = memory_format("%s (%s)", function, where);
+    free(where);
+    return both;
+}
+
+static char *describe_stretch(const struct trace *trace, const uint32_t sites[2])
+{
+    char *from = activities_describe_site(trace, sites[0]);
+    char *to = activities_describe_site(trace, sites[1]);
+    char *text = NULL;
+    if (sites[0] && sites[1])
+        text = memory_format("the code between %s and %s", from, to);
+    else if (sites[0] || sites[1])
+        text = memory_format("the code %s %s", sites[0] ? "after" : "before", sites[0] ? from : to);
+    else
+        text = memory_format("the program's own code");
+    free(from);
+    free(to);
+    return text;
+}
+
+char *activities_describe(const struct activities *activities, const struct trace *trace,
+                          uint32_t activity)
+{
+    const struct activity *described = &activities->all.items[activity];
+    switch (described->kind) {
+    case ACTIVITY_STRETCH:
+        return describe_stretch(trace, described->sites);
+    case ACTIVITY_REGION:
+        return memory_format("region %s", trace_text(trace, described->name));
+    case ACTIVITY_GPU_WAIT:
+        return memory_format("waiting for the GPU");
+    case ACTIVITY_MPI:
+        return memory_format("%s", trace_text(trace, described->name));
+    default:
+        return memory_format("start-up, a pause, or time past the end of the trace");
+    }
+}

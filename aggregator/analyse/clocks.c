@@ -1,0 +1,228 @@
+#include "aggregator/analyse/clocks.h"
+
+#include "aggregator/analyse/clocktree.h"
+
+#include <math.h>
+
+enum {
+    FITTING_ROUNDS = 2, /* the second picks its readings with the drift already taken out */
+    REPAIR_ROUNDS = 6,
+    REPAIR_SWEEPS = 200,
+    MOST_STRETCHES = 4096,
+    FEWEST_STRETCHES = 8,
+    STRETCH_BUDGET = 1 << 17, /* over all nodes; a node has some two dozen neighbours */
+};
+
+#define SHORTEST_STRETCH_NS 1e6
+
+static struct curve curve_like(const struct curve *model)
+{
+    return (struct curve){memory_array(model->count, sizeof(double)), model->count, model->step};
+}
+
+static void lay_out(struct clocks *clocks, const struct trace *trace)
+{
+    clocks->count = trace->summary->nodes.count;
+    clocks->nodes = memory_array(clocks->count, sizeof *clocks->nodes);
+    double longest_ns = 1;
+    VECTOR_EACH (process, trace->processes) {
+        struct node_clock *node = &clocks->nodes[process->node];
+        if (!node->used || process->start_ns < node->origin_ns) {
+            node->origin_ns = process->start_ns;
+            node->wall_ns = process->start_realtime_ns;
+        }
+        node->end_ns = node->used ? max_i64(node->end_ns, process->last_ns) : process->last_ns;
+        node->used = true;
+        longest_ns = fmax(longest_ns, (double)(node->end_ns - node->origin_ns));
+    }
+    double stretches = fmin(fmin(MOST_STRETCHES, longest_ns / SHORTEST_STRETCH_NS),
+                            (double)STRETCH_BUDGET / (double)clocks->count);
+    struct curve model = {.count = (size_t)fmax(stretches, FEWEST_STRETCHES) + 1};
+    model.step = longest_ns / (double)(model.count - 1);
+    for (size_t node = 0; node < clocks->count; node++)
+        clocks->nodes[node].shift = curve_like(&model);
+}
+
+/* What the wall clocks say, moved as little as a one-way exchange demands. */
+static void follow_wall_clock(struct node_clock *node, const struct node_clock *parent,
+                              const struct corridor *corridor)
+{
+    double shift_ns = (double)(node->wall_ns - parent->wall_ns) + parent->shift.values[0];
+    VECTOR_EACH (point, corridor->floors)
+        shift_ns = fmax(shift_ns, point->y);
+    VECTOR_EACH (point, corridor->ceilings)
+        shift_ns = fmin(shift_ns, point->y);
+    for (size_t knot = 0; knot < node->shift.count; knot++)
+        node->shift.values[knot] = shift_ns;
+}
+
+static void fit(struct clocks *clocks, const struct evidence *evidence, const struct branch *branch)
+{
+    struct node_clock *node = &clocks->nodes[branch->node];
+    struct corridor corridor = clocktree_corridor(evidence, branch, false);
+    node->doubt_ns = INFINITY;
+    if (corridor.floors.count && corridor.ceilings.count) {
+        node->doubt_ns = corridor_fit(&corridor, &node->shift);
+        struct curve lowest = curve_like(&node->shift);
+        struct curve highest = curve_like(&node->shift);
+        corridor_limits(&corridor, &lowest, &highest);
+        for (size_t knot = 0; knot < node->shift.count; knot++)
+            node->shift.values[knot] =
+                fmax(lowest.values[knot], fmin(highest.values[knot], node->shift.values[knot]));
+        free(lowest.values);
+        free(highest.values);
+    } else {
+        follow_wall_clock(node, &clocks->nodes[branch->parent], &corridor);
+    }
+    corridor_clear(&corridor);
+}
+
+static void move_clock(struct node_clock *node, int64_t own_ns, double amount_ns)
+{
+    double place = (double)(own_ns - node->origin_ns) / node->shift.step;
+    size_t knot = (size_t)fmax(0, fmin(place, (double)node->shift.count - 2));
+    node->shift.values[knot] += amount_ns;
+    node->shift.values[knot + 1] += amount_ns;
+}
+
+/* The tree heeds one edge for each node. Where another edge is left with a message that arrives
+ * before it is sent, both clocks give way. Returns whether any did. */
+static bool repair_edge(struct clocks *clocks, const struct evidence *evidence,
+                        const struct edge *edge, uint32_t reference)
+{
+    const double clearance_ns = 20;
+    bool moved = false;
+    for (size_t stretch = 0; edge->readings && stretch < evidence->stretches; stretch++) {
+        for (size_t first = 0; first < 2; first++) {
+            const struct reading *reading = &edge->readings[stretch][first];
+            struct node_clock *before = &clocks->nodes[edge->nodes[first]];
+            struct node_clock *after = &clocks->nodes[edge->nodes[!first]];
+            double lack_ns = reading->present ? clocks_aligned(before, reading->own_ns[first]) -
+                                                    clocks_aligned(after, reading->own_ns[!first])
+                                              : 0;
+            if (lack_ns <= 0)
+                continue;
+            double share = edge->nodes[first] == reference    ? 0
+                           : edge->nodes[!first] == reference ? 1
+                                                              : 0.5;
+            move_clock(before, reading->own_ns[first], -share * (lack_ns + clearance_ns));
+            move_clock(after, reading->own_ns[!first], (1 - share) * (lack_ns + clearance_ns));
+            moved = true;
+        }
+    }
+    return moved;
+}
+
+static void repair(struct clocks *clocks, const struct evidence *evidence, uint32_t reference)
+{
+    bool moved = true;
+    for (int sweep = 0; moved && sweep < REPAIR_SWEEPS; sweep++) {
+        moved = false;
+        VECTOR_EACH (edge, evidence->edges)
+            moved |= repair_edge(clocks, evidence, edge, reference);
+    }
+}
+
+/* How far the node's aligned time can be from the truth, at each knot. This uses the clocks' own
+ * readings and the drift limit alone, so it holds however the curve was chosen. */
+static void bound(struct clocks *clocks, const struct evidence *evidence,
+                  const struct branch *branch, struct curve *bounds)
+{
+    struct node_clock *node = &clocks->nodes[branch->node];
+    const struct node_clock *parent = &clocks->nodes[branch->parent];
+    struct corridor corridor = clocktree_corridor(evidence, branch, true);
+    struct curve limits[2] = {curve_like(&node->shift), curve_like(&node->shift)};
+    corridor_limits(&corridor, &limits[0], &limits[1]);
+    double tightest_ns = INFINITY;
+    for (size_t knot = 0; knot < node->shift.count; knot++) {
+        double x = (double)knot * node->shift.step;
+        double bound_ns = 0;
+        for (size_t side = 0; side < 2; side++) {
+            double parent_x = x + limits[side].values[knot];
+            double own_ns = fabs(x + node->shift.values[knot] - parent_x -
+                                 curve_at(&parent->shift, isfinite(parent_x) ? parent_x : 0));
+            double inside_x =
+                fmax(0, fmin(parent_x, parent->shift.step * (double)(parent->shift.count - 1)));
+            double inherited_ns = curve_at(&bounds[branch->parent], inside_x);
+            /* Outside its own span, the parent's bound widens with the drift limit. */
+            if (inherited_ns > 0)
+                inherited_ns += 2 * CORRIDOR_DRIFT_LIMIT * fabs(parent_x - inside_x);
+            bound_ns =
+                isfinite(own_ns + inherited_ns) ? fmax(bound_ns, own_ns + inherited_ns) : INFINITY;
+        }
+        bounds[branch->node].values[knot] = bound_ns;
+        tightest_ns = fmin(tightest_ns, bound_ns);
+    }
+    node->doubt_ns = fmin(tightest_ns, node->doubt_ns + parent->doubt_ns);
+    free(limits[0].values);
+    free(limits[1].values);
+    corridor_clear(&corridor);
+}
+
+static void describe(const struct clocks *clocks, struct summary *summary,
+                     const struct branch *branches, size_t count, const struct curve *bounds)
+{
+    const struct node_clock *reference = &clocks->nodes[branches[0].node];
+    for (size_t index = 0; index < count; index++) {
+        const struct node_clock *node = &clocks->nodes[branches[index].node];
+        struct node_row *row = &summary->nodes.items[branches[index].node];
+        double bound_ns = bounds[branches[index].node].values[0];
+        double span_ns = fmax(1, (double)(node->end_ns - node->origin_ns));
+        const char *method = isfinite(bound_ns) ? "communication" : "wall clock";
+        row->clock_method = names_add(&summary->names, index ? method : "reference");
+        row->clock_offset_ns =
+            node->origin_ns - reference->origin_ns - llround(node->shift.values[0]);
+        row->clock_bound_ns = isfinite(bound_ns) ? llround(ceil(bound_ns)) + (index != 0) : UNKNOWN;
+        row->clock_drift_ppm =
+            isfinite(bound_ns)
+                ? (node->shift.values[0] - curve_at(&node->shift, span_ns)) / span_ns * 1e6
+                : NAN;
+    }
+}
+
+void clocks_estimate(struct clocks *clocks, struct trace *trace,
+                     const struct collectives *collectives)
+{
+    lay_out(clocks, trace);
+    uint32_t reference = trace->processes.items[0].node;
+    struct evidence evidence = {.clocks = clocks};
+    struct branch *branches = NULL;
+    size_t count = 0;
+    for (int round = 0; round < FITTING_ROUNDS; round++) {
+        if (clocks->count > 1)
+            evidence_gather(&evidence, clocks, trace, collectives);
+        free(branches);
+        branches = clocktree_grow(&evidence, reference, &count);
+        for (size_t index = 1; index < count; index++)
+            fit(clocks, &evidence, &branches[index]);
+    }
+    for (int round = 0; round < REPAIR_ROUNDS && clocks->count > 1; round++) {
+        repair(clocks, &evidence, reference);
+        evidence_gather(&evidence, clocks, trace, collectives);
+        if (!evidence.acausal)
+            break;
+    }
+    trace->summary->facts.acausal_messages = (int64_t)evidence.acausal;
+
+    free(branches);
+    branches = clocktree_grow(&evidence, reference, &count);
+    struct curve *bounds = memory_array(clocks->count, sizeof *bounds);
+    for (size_t index = 0; index < count; index++) {
+        bounds[branches[index].node] = curve_like(&clocks->nodes[0].shift);
+        if (index)
+            bound(clocks, &evidence, &branches[index], bounds);
+    }
+    describe(clocks, trace->summary, branches, count, bounds);
+    for (size_t node = 0; node < clocks->count; node++)
+        free(bounds[node].values);
+    free(bounds);
+    free(branches);
+    evidence_clear(&evidence);
+}
+
+void clocks_clear(struct clocks *clocks)
+{
+    for (size_t node = 0; node < clocks->count; node++)
+        free(clocks->nodes[node].shift.values);
+    free(clocks->nodes);
+}

@@ -1,0 +1,114 @@
+#include "aggregator/analyse/clocktree.h"
+
+#include "aggregator/util/heap.h"
+
+#include <math.h>
+
+/* As the width of an edge: worse than any that has both directions. */
+#define ONE_WAY_WIDTH_NS 1e15
+
+/* The shortest round trip, as far as the readings give one. */
+static double width_of(const struct evidence *evidence, const struct edge *edge)
+{
+    double width_ns = ONE_WAY_WIDTH_NS;
+    double latest_ns[2] = {INFINITY, INFINITY};
+    size_t hints = 0;
+    for (size_t stretch = 0; stretch < evidence->stretches; stretch++) {
+        for (size_t kind = 0; kind < 2; kind++) {
+            if (edge->readings[stretch][kind].present)
+                latest_ns[kind] = edge->readings[stretch][kind].slack_ns;
+        }
+        hints += edge->readings[stretch][SIMULTANEOUS].present;
+        width_ns = fmin(width_ns, fabs(latest_ns[0] + latest_ns[1]));
+    }
+    /* Hints make up for a corridor that lateness has widened. */
+    return hints >= 8 ? fmin(width_ns, 2 * evidence->shortest_collective_ns) : width_ns;
+}
+
+struct growth {
+    const struct evidence *evidence;
+    VECTOR(size_t) * edges_of; /* for each node */
+    bool *placed;
+    struct heap frontier; /* of 2 * edge + the side that is not placed, nearest first */
+    struct branch *branches;
+    size_t count;
+};
+
+static void place(struct growth *growth, struct branch branch, double distance_ns)
+{
+    growth->placed[branch.node] = true;
+    growth->branches[growth->count++] = branch;
+    VECTOR_EACH (index, growth->edges_of[branch.node]) {
+        const struct edge *edge = &growth->evidence->edges.items[*index];
+        size_t side = edge->nodes[0] == branch.node;
+        if (!growth->placed[edge->nodes[side]])
+            heap_push(&growth->frontier, -(distance_ns + width_of(growth->evidence, edge)),
+                      2 * *index + side);
+    }
+}
+
+static void grow_from(struct growth *growth, uint32_t node, uint32_t parent)
+{
+    place(growth, (struct branch){node, parent, NULL}, 0);
+    while (growth->frontier.entries.count) {
+        struct heap_entry nearest = heap_pop(&growth->frontier);
+        const struct edge *edge = &growth->evidence->edges.items[nearest.item / 2];
+        size_t side = nearest.item % 2;
+        if (!growth->placed[edge->nodes[side]])
+            place(growth, (struct branch){edge->nodes[side], edge->nodes[!side], edge},
+                  -nearest.key);
+    }
+}
+
+struct branch *clocktree_grow(const struct evidence *evidence, uint32_t reference, size_t *count)
+{
+    const struct clocks *clocks = evidence->clocks;
+    struct growth growth = {.evidence = evidence};
+    growth.edges_of = memory_array(clocks->count, sizeof *growth.edges_of);
+    growth.placed = memory_array(clocks->count, sizeof *growth.placed);
+    growth.branches = memory_array(clocks->count, sizeof *growth.branches);
+    VECTOR_EACH (edge, evidence->edges) {
+        for (size_t side = 0; side < 2 && edge->readings; side++)
+            *VECTOR_ADD(growth.edges_of[edge->nodes[side]]) =
+                (size_t)(edge - evidence->edges.items);
+    }
+    grow_from(&growth, reference, reference);
+    for (uint32_t node = 0; node < clocks->count; node++) {
+        if (clocks->nodes[node].used && !growth.placed[node])
+            grow_from(&growth, node, reference);
+    }
+    for (size_t node = 0; node < clocks->count; node++)
+        free(growth.edges_of[node].items);
+    free(growth.edges_of);
+    free(growth.placed);
+    free(growth.frontier.entries.items);
+    *count = growth.count;
+    return growth.branches;
+}
+
+struct corridor clocktree_corridor(const struct evidence *evidence, const struct branch *branch,
+                                   bool raw)
+{
+    const struct node_clock *node = &evidence->clocks->nodes[branch->node];
+    const struct node_clock *parent = &evidence->clocks->nodes[branch->parent];
+    struct corridor corridor = {.hint_bias = evidence->shortest_collective_ns};
+    size_t side = branch->node > branch->parent;
+    point_vector *targets[READING_KINDS] = {
+        [LOW_BEFORE_HIGH] = side ? &corridor.floors : &corridor.ceilings,
+        [HIGH_BEFORE_LOW] = side ? &corridor.ceilings : &corridor.floors,
+        [SIMULTANEOUS] = &corridor.hints,
+    };
+    for (size_t stretch = 0; branch->edge && stretch < evidence->stretches; stretch++) {
+        for (size_t kind = 0; kind < READING_KINDS; kind++) {
+            const struct reading *reading = &branch->edge->readings[stretch][kind];
+            if (!reading->present)
+                continue;
+            double x = (double)(reading->own_ns[side] - node->origin_ns);
+            double parent_ns = raw ? (double)(reading->own_ns[!side] - parent->origin_ns)
+                                   : clocks_aligned(parent, reading->own_ns[!side]);
+            *VECTOR_ADD(*targets[kind]) = (struct point){x, parent_ns - x};
+        }
+    }
+    corridor_sort(&corridor);
+    return corridor;
+}

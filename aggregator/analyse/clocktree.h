@@ -1,0 +1,21 @@
+/* Ties each node to one other, along the pairs whose clocks are known best. */
+#ifndef RANKSKEW_CLOCKTREE_H
+#define RANKSKEW_CLOCKTREE_H
+
+#include "aggregator/analyse/evidence.h"
+
+struct branch {
+    uint32_t node;
+    uint32_t parent;
+    const struct edge *edge; /* NULL where the node talks to none of those before it */
+};
+
+/* Every used node, each after its parent, starting with `reference`. The caller frees them. */
+struct branch *clocktree_grow(const struct evidence *evidence, uint32_t reference, size_t *count);
+
+/* The branch's readings, with x on the node's clock. With `raw`, y is the parent's own time minus
+ * x, counted from the origins; otherwise it is the parent's aligned time minus x. */
+struct corridor clocktree_corridor(const struct evidence *evidence, const struct branch *branch,
+                                   bool raw);
+
+#endif

@@ -1,0 +1,51 @@
+/* The difference between two clocks lies between floors and ceilings that messages set. This fits
+ * a curve through that corridor, and says how wide the corridor is. */
+#ifndef RANKSKEW_CORRIDOR_H
+#define RANKSKEW_CORRIDOR_H
+
+#include "aggregator/util/memory.h"
+
+/* Two clocks are taken never to drift apart faster than this. Every bound rests on it. */
+#define CORRIDOR_DRIFT_LIMIT 500e-6
+
+struct point {
+    double x;
+    double y;
+};
+
+typedef VECTOR(struct point) point_vector;
+
+struct corridor {
+    point_vector floors; /* each sorted by x */
+    point_vector ceilings;
+    point_vector hints; /* likely to be near the truth, but no limit */
+    double hint_bias;   /* how far off all hints might be together */
+};
+
+/* The curve's values at x = 0, step, 2 * step and so on. */
+struct curve {
+    double *values;
+    size_t count;
+    double step;
+};
+
+static inline double curve_at(const struct curve *curve, double x)
+{
+    double place = x / curve->step;
+    size_t last = curve->count - 2;
+    size_t before = place <= 0 ? 0 : place >= (double)last ? last : (size_t)place;
+    const double *values = curve->values + before;
+    return values[0] + (values[1] - values[0]) * (place - (double)before);
+}
+
+void corridor_sort(struct corridor *corridor);
+void corridor_clear(struct corridor *corridor);
+
+/* Needs a floor and a ceiling. Returns how far off the hints make the curve likely to be, or
+ * INFINITY without enough of them. */
+double corridor_fit(const struct corridor *corridor, struct curve *curve);
+
+/* The limits that hold at each x of `lowest`, given the drift limit; infinite where none does. */
+void corridor_limits(const struct corridor *corridor, struct curve *lowest, struct curve *highest);
+
+#endif

@@ -1,0 +1,295 @@
+/* Tells apart the reasons for which ranks are late. Each check is one row of a table, and the first
+ * that recognises the suspect decides. */
+#include "aggregator/analyse/surroundings.h"
+#include "aggregator/analyse/tally.h"
+
+#include <math.h>
+
+/* Below this ratio, two amounts count as the same. */
+#define SAME_WITHIN 1.05
+
+struct inquiry {
+    const struct analysis *analysis;
+    const struct trace *trace;
+    const struct suspect *suspect;
+    struct text reason;
+};
+
+static struct contrast contrast_of(const struct inquiry *inquiry, double *values)
+{
+    return suspect_contrast(inquiry->suspect, inquiry->trace->summary, values);
+}
+
+static bool is_about_kernel(const struct suspect *suspect)
+{
+    return suspect->persistent && suspect->part && suspect->part_kind == PART_KERNEL;
+}
+
+enum figure {
+    FIGURE_COUNT,
+    FIGURE_AMOUNT,
+    FIGURE_TIME
+};
+
+static struct contrast figure_of(const struct inquiry *inquiry, enum total_kind kind, name_id name,
+                                 enum figure figure)
+{
+    const struct summary *summary = inquiry->trace->summary;
+    double *values = suspect_values(summary, 0);
+    for (size_t row = 0; row < summary->ranks.count; row++) {
+        const struct total_row *total =
+            tally_find(summary, summary->ranks.items[row].rank, kind, name);
+        if (total)
+            values[row] = figure == FIGURE_TIME
+                              ? (double)total->total_ns
+                              : (double)(figure == FIGURE_COUNT ? total->count : total->amount);
+    }
+    return contrast_of(inquiry, values);
+}
+
+static bool is_serial(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    if (suspect->persistent || suspect->on_path_share < 0.8)
+        return false;
+    text_add(&inquiry->reason,
+             "They take turns: %.0f%% of this work is done by one rank at a time.",
+             100 * fmin(1, suspect->on_path_share));
+    return true;
+}
+
+/* The shortest run of bins that holds most of the cost. */
+static bool is_one_phase(struct inquiry *inquiry)
+{
+    const struct activities *activities = &inquiry->analysis->activities;
+    const double *bins = activities->all.items[inquiry->suspect->activity].cost_by_phase;
+    double before[PHASE_BINS + 1] = {0};
+    for (size_t bin = 0; bin < PHASE_BINS; bin++)
+        before[bin + 1] = before[bin] + bins[bin];
+    double bin_ns = (double)(activities->end_ns - activities->start_ns) / PHASE_BINS;
+    for (size_t width = 1; width <= PHASE_BINS / 2; width++) {
+        for (size_t first = 0; first + width <= PHASE_BINS; first++) {
+            if (before[first + width] - before[first] < 0.9 * before[PHASE_BINS])
+                continue;
+            /* A cost is binned where its wait ends, so the phase began earlier by about that. */
+            double lead_ns = width < 3 ? inquiry->suspect->saving_ns : 0;
+            if ((double)width * bin_ns + lead_ns > bin_ns * PHASE_BINS / 2)
+                return false;
+            text_add(
+                &inquiry->reason, "It happens in one phase only, from about %s to %s.",
+                text_time(fmax(0, (double)first * bin_ns - lead_ns) + (double)activities->start_ns)
+                    .words,
+                text_time((double)(first + width) * bin_ns + (double)activities->start_ns).words);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_moving(struct inquiry *inquiry)
+{
+    if (!inquiry->suspect->persistent)
+        text_add(&inquiry->reason,
+                 "The late rank changes from step to step, so the totals look balanced.");
+    return !inquiry->suspect->persistent;
+}
+
+static bool has_more_gpu_work(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    if (!suspect->part || suspect->part_kind == PART_FUNCTION)
+        return false;
+    bool kernel = suspect->part_kind == PART_KERNEL;
+    struct contrast count =
+        figure_of(inquiry, kernel ? TOTAL_KERNEL : TOTAL_COPY, suspect->part, FIGURE_COUNT);
+    struct contrast amount =
+        figure_of(inquiry, kernel ? TOTAL_KERNEL : TOTAL_COPY, suspect->part, FIGURE_AMOUNT);
+    if (count.guilty > count.others * SAME_WITHIN)
+        text_add(&inquiry->reason, "That is more work: %.0f %s against %.0f.", count.guilty,
+                 kernel ? "launches" : "copies", count.others);
+    else if (amount.guilty > amount.others * SAME_WITHIN)
+        text_add(&inquiry->reason, "That is more work: %s %.1f times as large.",
+                 kernel ? "grids" : "copies", amount.guilty / amount.others);
+    return inquiry->reason.length > 0;
+}
+
+static bool has_other_code(struct inquiry *inquiry)
+{
+    if (!is_about_kernel(inquiry->suspect) ||
+        !surroundings_code_differs(inquiry->trace, inquiry->suspect, inquiry->suspect->part))
+        return false;
+    text_add(&inquiry->reason,
+             "The grids are the same, but the kernel comes from a different code object.");
+    return true;
+}
+
+static bool shares_gpu(struct inquiry *inquiry)
+{
+    struct contrast sharers = contrast_of(inquiry, surroundings_ranks_per_device(inquiry->trace));
+    if (inquiry->suspect->activity != inquiry->analysis->activities.gpu_wait ||
+        !(sharers.guilty > sharers.others * 1.2))
+        return false;
+    text_add(
+        &inquiry->reason,
+        "The work is the same, but %.3g ranks share each of their GPUs, against %.3g elsewhere.",
+        sharers.guilty, sharers.others);
+    return true;
+}
+
+/* A slower device slows every kernel. If another long one runs at full speed, the data differ. */
+static bool has_harder_data(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    if (!is_about_kernel(suspect))
+        return false;
+    struct contrast own = figure_of(inquiry, TOTAL_KERNEL, suspect->part, FIGURE_TIME);
+    spread_vector kernels = summary_spreads(inquiry->trace->summary, TOTAL_KERNEL);
+    struct contrast rest = {0};
+    for (size_t index = 0; index < min_u64(kernels.count, 16); index++) {
+        if (kernels.items[index].name == suspect->part)
+            continue;
+        struct contrast time =
+            figure_of(inquiry, TOTAL_KERNEL, kernels.items[index].name, FIGURE_TIME);
+        rest.guilty += time.guilty;
+        rest.others += time.others;
+    }
+    free(kernels.items);
+    if (rest.others < 0.2 * own.others ||
+        rest.guilty / rest.others - 1 > 0.2 * (own.guilty / own.others - 1))
+        return false;
+    text_add(&inquiry->reason, "The grids are the same and other kernels run at full speed, so "
+                               "this kernel's data make more work.");
+    return true;
+}
+
+static void add_gauge(struct inquiry *inquiry, const char *counter, const char *label, double scale,
+                      const char *unit)
+{
+    struct contrast gauge = contrast_of(inquiry, surroundings_counter(inquiry->trace, counter));
+    if (!isnan(gauge.guilty + gauge.others))
+        text_add(&inquiry->reason, " %s %.0f against %.0f %s.", label, gauge.guilty * scale,
+                 gauge.others * scale, unit);
+}
+
+static bool has_slower_device(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    if (!is_about_kernel(suspect))
+        return false;
+    struct contrast time = figure_of(inquiry, TOTAL_KERNEL, suspect->part, FIGURE_TIME);
+    if (!(time.guilty > time.others * SAME_WITHIN))
+        return false;
+    char *device = surroundings_name_device(inquiry->trace, suspect);
+    text_add(&inquiry->reason,
+             "The same launches and grids take %.2f times as long: a slower device (%s).",
+             time.guilty / time.others, device);
+    free(device);
+    add_gauge(inquiry, "gpu_clock", "Clock", 1e-6, "MHz");
+    add_gauge(inquiry, "gpu_power", "Power", 1, "W");
+    add_gauge(inquiry, "gpu_temperature", "Temperature", 1, "C");
+    return true;
+}
+
+static bool shares_core(struct inquiry *inquiry)
+{
+    struct contrast crowding = contrast_of(inquiry, surroundings_ranks_per_cpu(inquiry->trace));
+    if (!(crowding.guilty > 1 && crowding.guilty > crowding.others * 1.2))
+        return false;
+    text_add(
+        &inquiry->reason,
+        "They share a core: %.3g ranks are bound to each of their CPUs, against %.3g elsewhere.",
+        crowding.guilty, crowding.others);
+    return true;
+}
+
+static bool has_slower_node(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    struct contrast hz =
+        contrast_of(inquiry, surroundings_counter(inquiry->trace, "cpu_frequency"));
+    /* The clock must account for a good part of the difference. */
+    double slowdown = suspect->time_ns.guilty / suspect->time_ns.others - 1;
+    if (suspect->activity == inquiry->analysis->activities.gpu_wait ||
+        !(hz.others > hz.guilty * SAME_WITHIN && hz.others / hz.guilty - 1 > slowdown / 2))
+        return false;
+    const struct summary *summary = inquiry->trace->summary;
+    text_add(
+        &inquiry->reason, "Their CPUs run at %.0f against %.0f MHz: a slower node (%s).",
+        hz.guilty / 1e6, hz.others / 1e6,
+        summary_host(summary, trace_row(inquiry->trace,
+                                        trace_primary(inquiry->trace, suspect->ranks.items[0]))));
+    return true;
+}
+
+static bool has_more_work(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    if (suspect->visits.guilty > suspect->visits.others * SAME_WITHIN)
+        text_add(&inquiry->reason, "That is more work: %.0f passes against %.0f.",
+                 suspect->visits.guilty, suspect->visits.others);
+    else if (suspect->time_ns.guilty < 3 * suspect->time_ns.others &&
+             surroundings_are_whole_nodes(inquiry->trace, suspect))
+        text_add(&inquiry->reason, "That looks like more work, but these are whole nodes, and a "
+                                   "slower node would look the same.");
+    else
+        text_add(&inquiry->reason,
+                 "Nothing points to the hardware, so this is most likely more work.");
+    return true;
+}
+
+#define REBALANCE "Give these ranks less of this work, or turn on the program's load balancing."
+
+static const struct check {
+    bool (*recognises)(struct inquiry *inquiry);
+    const char *kind;
+    const char *next_step;
+} checks[] = {
+    {is_serial, "serialisation",
+     "Break the chain: send before computing, or use non-blocking or collective calls."},
+    {is_one_phase, "one_phase",
+     "Look at what differs in that phase, such as input, output or remeshing."},
+    {is_moving, "moving_straggler",
+     "Synchronise less often, or look for work that moves and for system noise."},
+    {has_more_gpu_work, "more_work", REBALANCE},
+    {has_other_code, "different_code",
+     "Check that every node loads the same build, made for its GPU."},
+    {shares_gpu, "shared_gpu",
+     "Spread the ranks evenly over the GPUs, for example with srun --gpu-bind."},
+    {has_harder_data, "more_work", REBALANCE},
+    {has_slower_device, "slower_device",
+     "Run again without that device; if the lag goes with it, report it to the site."},
+    {shares_core, "shared_core",
+     "Bind each rank to CPUs of its own, for example with srun --cpu-bind=cores."},
+    {has_slower_node, "slower_node",
+     "Run again without that node; if the lag goes with it, report it to the site."},
+    {has_more_work, "more_work", REBALANCE},
+};
+
+struct diagnosis diagnosis_make(const struct analysis *analysis, const struct suspect *suspect)
+{
+    struct inquiry inquiry = {analysis, analysis->trace, suspect, {0}};
+    const struct check *check = checks;
+    while (!check->recognises(&inquiry))
+        check++;
+    return (struct diagnosis){check->kind, text_release(&inquiry.reason), check->next_step};
+}
+
+bool diagnosis_is_contended(const struct analysis *analysis)
+{
+    /* A rank with a core of its own is preempted a few dozen times a second, mostly by our writer.
+     */
+    const double many_preemptions_hz = 400;
+    const struct summary *summary = analysis->trace->summary;
+    double *preemptions_hz = surroundings_counter(analysis->trace, "involuntary_context_switches");
+    double *crowding = surroundings_ranks_per_cpu(analysis->trace);
+    size_t preempted = 0;
+    size_t crowded = 0;
+    for (size_t row = 0; row < summary->ranks.count; row++) {
+        preempted += preemptions_hz[row] > many_preemptions_hz;
+        crowded += crowding[row] > 1;
+    }
+    free(preemptions_hz);
+    free(crowding);
+    return crowded == summary->ranks.count ||
+           (crowded == 0 && 2 * preempted >= summary->ranks.count);
+}

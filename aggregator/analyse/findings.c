@@ -1,0 +1,187 @@
+/* Decides which suspects are worth a finding, and puts those into words. */
+#include "aggregator/analyse/suspect.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    SUSPECT_LIMIT = 32
+};
+
+/* What it takes to be a finding. Shares are of the time of all ranks together. */
+struct threshold {
+    double lasting_share;
+    double lasting_lead; /* over the other ranks' time in the same activity */
+    double moving_share;
+};
+
+static const struct threshold usual = {0.03, 1.04, 0.10};
+/* The scheduler alone makes differences of this size. */
+static const struct threshold contended = {0.08, 1.25, 0.30};
+
+#define SMALLEST_COST_PER_RANK_NS 3e6
+
+typedef VECTOR(struct suspect) suspect_vector;
+
+static int compare_costs(const void *left, const void *right)
+{
+    return COMPARE(((const struct usage *)right)->evident_ns,
+                   ((const struct usage *)left)->evident_ns);
+}
+
+static bool are_one_cause(const struct suspect *first, const struct suspect *second)
+{
+    return first->part && first->part == second->part && first->persistent == second->persistent &&
+           first->ranks.count == second->ranks.count &&
+           memcmp(first->ranks.items, second->ranks.items, first->ranks.count * sizeof(int32_t)) ==
+               0;
+}
+
+/* One function may be reached between several pairs of call sites. */
+static void add_suspect(const struct activities *activities, suspect_vector *suspects,
+                        struct suspect suspect)
+{
+    VECTOR_EACH (known, *suspects) {
+        if (!are_one_cause(known, &suspect) ||
+            activities->all.items[known->activity].kind != ACTIVITY_STRETCH ||
+            activities->all.items[suspect.activity].kind != ACTIVITY_STRETCH)
+            continue;
+        known->cost_ns += suspect.cost_ns;
+        known->saving_ns += suspect.saving_ns;
+        known->time_ns.guilty += suspect.time_ns.guilty;
+        known->time_ns.others += suspect.time_ns.others;
+        suspect_clear(&suspect);
+        return;
+    }
+    *VECTOR_ADD(*suspects) = suspect;
+}
+
+static suspect_vector gather_suspects(const struct analysis *analysis, bool trusts_mpi_time)
+{
+    const struct activities *activities = &analysis->activities;
+    struct usage *sums = memory_array(activities->all.count, sizeof *sums);
+    VECTOR_EACH (usage, activities->usages) {
+        enum activity_kind kind = activities->all.items[usage->activity].kind;
+        sums[usage->activity].activity = usage->activity;
+        if (kind != ACTIVITY_UNSEEN && (kind != ACTIVITY_MPI || trusts_mpi_time))
+            sums[usage->activity].evident_ns += usage->evident_ns;
+    }
+    qsort(sums, activities->all.count, sizeof *sums, compare_costs);
+    suspect_vector suspects = {0};
+    for (size_t index = 0;
+         index < min_u64(activities->all.count, SUSPECT_LIMIT) && sums[index].evident_ns > 0;
+         index++)
+        add_suspect(activities, &suspects, suspect_examine(analysis, sums[index].activity));
+    free(sums);
+    return suspects;
+}
+
+static double share_of_job(const struct summary *summary, double cost_ns)
+{
+    return cost_ns / ((double)summary->facts.window_ns * (double)summary->ranks.count);
+}
+
+static bool is_worth_telling(const struct summary *summary, const struct suspect *suspect,
+                             const struct threshold *threshold)
+{
+    double share = share_of_job(summary, suspect->cost_ns);
+    if (!suspect->ranks.count ||
+        suspect->cost_ns < SMALLEST_COST_PER_RANK_NS * (double)summary->ranks.count)
+        return false;
+    if (!suspect->persistent)
+        return share >= threshold->moving_share;
+    return share >= threshold->lasting_share &&
+           suspect->time_ns.guilty >= threshold->lasting_lead * suspect->time_ns.others;
+}
+
+/* Returns the cause, and words the place. */
+static name_id locate(const struct analysis *analysis, const struct suspect *suspect,
+                      struct text *text)
+{
+    static const char *const labels[] = {
+        [PART_FUNCTION] = "", [PART_KERNEL] = "kernel ", [PART_COPY] = "copies "};
+    const struct activity *activity = &analysis->activities.all.items[suspect->activity];
+    char *description =
+        activities_describe(&analysis->activities, analysis->trace, suspect->activity);
+    const char *part = trace_text(analysis->trace, suspect->part);
+    name_id cause = suspect->part;
+    if (activity->kind == ACTIVITY_GPU_WAIT && cause)
+        text_add(text, "waiting for the GPU, mostly for %s%s", labels[suspect->part_kind], part);
+    else if (activity->kind == ACTIVITY_GPU_WAIT)
+        text_add(text, "%s", description);
+    else if (activity->kind == ACTIVITY_STRETCH && cause)
+        text_add(text, "in %s and the code around it", part);
+    else
+        text_add(text, "in %s%s%s%s", description, cause ? " (above all in " : "", part,
+                 cause ? ")" : "");
+    if (activity->name)
+        cause = activity->name;
+    if (!cause)
+        cause = names_add(&analysis->trace->summary->names, description);
+    free(description);
+    return cause;
+}
+
+static void tell(struct analysis *analysis, struct suspect *suspect)
+{
+    struct summary *summary = analysis->trace->summary;
+    struct diagnosis diagnosis = diagnosis_make(analysis, suspect);
+    name_id ranks = names_take(&summary->names, text_rank_list(&suspect->ranks));
+    bool one = suspect->ranks.count == 1;
+    struct text text = {0};
+    text_add(&text, "R%s", text_ranks(summary_text(summary, ranks)).words + 1);
+    if (one)
+        text_add(&text, " on %s",
+                 summary_host(summary,
+                              trace_row(analysis->trace,
+                                        trace_primary(analysis->trace, suspect->ranks.items[0]))));
+    text_add(&text, " spent %s%s ", text_time(suspect->time_ns.guilty).words, one ? "" : " each");
+    name_id cause = locate(analysis, suspect, &text);
+    if (suspect->persistent)
+        text_add(&text, ", against %s on the other ranks",
+                 text_time(suspect->time_ns.others).words);
+    text_add(&text,
+             ". %s It cost %s of waiting, %.0f%% of all ranks' time; balancing could save at most "
+             "%s of the run's %s.",
+             diagnosis.reason, text_time(suspect->cost_ns).words,
+             100 * share_of_job(summary, suspect->cost_ns), text_time(suspect->saving_ns).words,
+             text_time((double)summary->facts.window_ns).words);
+    *VECTOR_ADD(summary->findings) = (struct finding_row){
+        .kind = names_add(&summary->names, diagnosis.kind),
+        .ranks = ranks,
+        .cause = cause,
+        .text = names_take(&summary->names, text_release(&text)),
+        .next_step = names_add(&summary->names, diagnosis.next_step),
+        .cost_ns = llround(suspect->cost_ns),
+        .saving_ns = llround(suspect->saving_ns),
+    };
+    free(diagnosis.reason);
+}
+
+static int compare_findings(const void *left, const void *right, void *deadlock)
+{
+    const struct finding_row *first = left;
+    const struct finding_row *second = right;
+    int order = COMPARE(second->kind == *(name_id *)deadlock, first->kind == *(name_id *)deadlock);
+    return order ? order : COMPARE(second->cost_ns, first->cost_ns);
+}
+
+void findings_find(struct analysis *analysis)
+{
+    struct summary *summary = analysis->trace->summary;
+    bool is_contended = summary->ranks.count > 1 && diagnosis_is_contended(analysis);
+    if (is_contended)
+        summary_note(summary, "The ranks compete for CPUs, which makes waiting of its own, so only "
+                              "large imbalances are findings.");
+    suspect_vector suspects = gather_suspects(analysis, !is_contended);
+    VECTOR_EACH (suspect, suspects) {
+        if (is_worth_telling(summary, suspect, is_contended ? &contended : &usual))
+            tell(analysis, suspect);
+        suspect_clear(suspect);
+    }
+    free(suspects.items);
+    name_id deadlock = names_add(&summary->names, "deadlock");
+    if (summary->findings.count)
+        qsort_r(summary->findings.items, summary->findings.count, sizeof *summary->findings.items,
+                compare_findings, &deadlock);
+}

@@ -1,0 +1,116 @@
+/* Looks inside activities: which functions the samples fell in, and which kernels and copies ran
+ * while the thread was blocked on the GPU. */
+#include "aggregator/analyse/activities.h"
+#include "aggregator/analyse/tally.h"
+
+#include <string.h>
+
+struct builder {
+    struct activities *activities;
+    struct trace *trace;
+    struct tally tally;
+    struct map places; /* of one process's parts */
+};
+
+static void add_part(struct builder *builder, int32_t rank, uint32_t activity, enum part_kind kind,
+                     name_id name, int64_t time_ns)
+{
+    struct activities *activities = builder->activities;
+    uint32_t usage =
+        (uint32_t)(activities_usage(activities, rank, activity) - activities->usages.items);
+    size_t place =
+        map_place(&builder->places, map_mix(map_pair(usage, name), kind), activities->parts.count);
+    if (place == activities->parts.count)
+        *VECTOR_ADD(activities->parts) = (struct part){usage, kind, name, 0};
+    activities->parts.items[place].time_ns += time_ns;
+}
+
+/* The first row that ends after that time. The last row stands in where there is none. */
+static const struct event *first_ending_after(const struct process *process, int64_t time_ns)
+{
+    size_t first = 0;
+    for (size_t last = process->event_count - 1; first < last;) {
+        size_t middle = (first + last) / 2;
+        if (process->events[middle].exit_ns <= time_ns)
+            first = middle + 1;
+        else
+            last = middle;
+    }
+    return &process->events[first];
+}
+
+static name_id function_of(struct trace *trace, uint32_t site)
+{
+    struct code_place *place = &trace->code_places.items[site];
+    if (!place->function && place->module) {
+        const char *path = trace_text(trace, trace->modules.items[place->module].path);
+        const char *slash = strrchr(path, '/');
+        place->function =
+            names_take(&trace->summary->names,
+                       memory_format("(unnamed code in %s)", slash ? slash + 1 : path));
+    }
+    return place->function ? place->function : names_add(&trace->summary->names, "(unknown code)");
+}
+
+static void add_samples(struct builder *builder, const struct process *process)
+{
+    struct trace *trace = builder->trace;
+    for (const struct sample *sample = process->samples;
+         sample < process->samples + process->sample_count; sample++) {
+        const struct series *series = &trace->series.items[sample->series];
+        trace_step(trace);
+        if (series->kind != COUNTER_ADDRESS)
+            continue;
+        const struct event *next = first_ending_after(process, sample->time_ns);
+        while (!event_is_main(process, next))
+            next++;
+        /* Spinning inside MPI, or for the GPU, is no work of the program's. */
+        if (!next->activity || (sample->time_ns >= next->entry_ns && next->action != ACTION_POLLS))
+            continue;
+        name_id function = function_of(trace, sample->site);
+        add_part(builder, process->rank, next->activity, PART_FUNCTION, function,
+                 series->period_ns);
+        struct total_row *total =
+            tally_row(&builder->tally, process->rank, TOTAL_FUNCTION, function);
+        total->count++;
+        total->total_ns += series->period_ns;
+    }
+}
+
+static void add_device_work(struct builder *builder, const struct process *process)
+{
+    const struct event *last = process->events + process->event_count - 1;
+    for (size_t index = 0; index < process->device_event_count; index++) {
+        const struct device_event *work = &process->device_events[index];
+        trace_step(builder->trace);
+        if (work->action > DEVICE_FILL)
+            continue;
+        for (const struct event *event = first_ending_after(process, work->start_ns); event < last;
+             event++) {
+            if (!event_is_main(process, event))
+                continue;
+            if (event->entry_ns >= work->end_ns)
+                break;
+            int64_t overlap_ns =
+                min_i64(event->exit_ns, work->end_ns) - max_i64(event->entry_ns, work->start_ns);
+            if (event->action == ACTION_GPU_WAIT && event->activity && overlap_ns > 0)
+                add_part(builder, process->rank, builder->activities->gpu_wait,
+                         work->action == DEVICE_KERNEL ? PART_KERNEL : PART_COPY, work->name,
+                         overlap_ns);
+        }
+    }
+}
+
+void parts_measure(struct activities *activities, struct trace *trace)
+{
+    struct builder builder = {
+        .activities = activities, .trace = trace, .tally = {.summary = trace->summary}};
+    VECTOR_EACH (process, trace->processes) {
+        if (!process->primary)
+            continue;
+        add_samples(&builder, process);
+        add_device_work(&builder, process);
+        map_clear(&builder.places);
+    }
+    tally_finish(&builder.tally);
+}

@@ -1,0 +1,177 @@
+/* Follows a process's request handles from their postings to their completions. */
+#include "aggregator/analyse/analysis.h"
+
+/* Both map a handle to 1 + an event. */
+struct handles {
+    struct map active;   /* the latest posting; its `link` leads to the one before, while open */
+    struct map prepared; /* persistent requests */
+    struct map ordinals; /* from a communicator to its persistent collectives so far */
+};
+
+static int32_t world_rank(const struct trace *trace, const struct process *process,
+                          uint32_t communicator, int32_t peer)
+{
+    if (peer < 0)
+        return peer == PEER_ROOT ? process->rank : peer;
+    return group_world_rank(&trace->groups.items[trace->communicators.items[communicator].peers],
+                            peer);
+}
+
+/* Several postings can share a handle: MPI has one for all that complete at once, and a thread may
+ * be given a handle before the thread that completed it has returned. So they are stacked. */
+static void post(struct handles *handles, struct event *events, size_t index)
+{
+    struct event *event = &events[index];
+    uint64_t below = map_get(&handles->active, event->request);
+    event->link = below && index - below < INT32_MAX ? -(int32_t)(index + 1 - below) : 0;
+    map_set(&handles->active, event->request, index + 1);
+}
+
+/* The latest posting of the handle that had returned when this call began, or NULL. */
+static struct event *find_posting(struct handles *handles, struct event *events, size_t index,
+                                  bool take)
+{
+    enum {
+        DEEPEST = 64
+    };
+    const struct event *event = &events[index];
+    uint64_t top = map_get(&handles->active, event->request);
+    struct event *above = NULL;
+    struct event *posting = top ? &events[top - 1] : NULL;
+    for (int depth = 0;
+         posting && posting->thread != event->thread && posting->exit_ns > event->entry_ns;
+         depth++) {
+        above = posting;
+        posting = posting->link && depth < DEEPEST ? posting + posting->link : NULL;
+    }
+    if (!posting || event - posting > INT32_MAX)
+        return NULL;
+    if (take && above)
+        above->link = posting->link ? (int32_t)(posting + posting->link - above) : 0;
+    else if (take)
+        map_set(&handles->active, event->request,
+                posting->link ? (uint64_t)(posting + posting->link - events) + 1 : 0);
+    if (take)
+        posting->link = 0;
+    return posting;
+}
+
+static void complete(const struct trace *trace, const struct process *process, struct event *event,
+                     struct event *posting)
+{
+    if (posting && posting->action != ACTION_POST_COLLECTIVE && event->action == ACTION_CANCELLED)
+        posting->flags |= EVENT_CANCELLED;
+    if (posting && posting->action == ACTION_POST_RECEIVE && posting->peer != PEER_NONE &&
+        event->action == ACTION_COMPLETE) {
+        if (posting->peer == PEER_ANY)
+            posting->peer = world_rank(trace, process, posting->communicator, event->peer);
+        if (posting->tag == TAG_ANY)
+            posting->tag = event->tag;
+        posting->bytes = event->bytes;
+    }
+    /* A status says nothing about other kinds of request, so the posting speaks for the row. */
+    const struct event *known = posting ? posting : &(struct event){.peer = PEER_NONE};
+    event->peer = known->peer;
+    event->tag = known->tag;
+    event->bytes = known->bytes;
+    event->communicator = known->communicator;
+    if (posting) {
+        posting->link = (int32_t)(event - posting);
+        event->link = -posting->link;
+    }
+}
+
+static void start(struct handles *handles, struct event *events, size_t index)
+{
+    struct event *event = &events[index];
+    /* `bytes` holds the old handle if starting the request gave it a new one. */
+    uint64_t prepared = map_get(&handles->prepared, event->bytes ? event->bytes : event->request);
+    event->bytes = 0;
+    if (!prepared)
+        return;
+    map_set(&handles->prepared, event->request, prepared);
+    const struct event *model = &events[prepared - 1];
+    event->action = model->action - ACTION_PREPARE_SEND + ACTION_POST_SEND;
+    event->peer = model->peer;
+    event->tag = model->tag;
+    event->bytes = model->bytes;
+    event->communicator = model->communicator;
+    /* Until collectives_match: which operation it is, and which request of the communicator. */
+    if (event->action == ACTION_POST_COLLECTIVE)
+        event->instance = map_pair(model->operation, (uint32_t)model->tag);
+    post(handles, events, index);
+}
+
+static void prepare(struct handles *handles, struct event *event, size_t index)
+{
+    map_set(&handles->prepared, event->request, index + 1);
+    if (event->action != ACTION_PREPARE_COLLECTIVE)
+        return;
+    uint64_t ordinal = map_get(&handles->ordinals, event->communicator) + 1;
+    map_set(&handles->ordinals, event->communicator, ordinal);
+    event->tag = (int32_t)ordinal;
+}
+
+static void follow(const struct trace *trace, struct process *process, struct handles *handles,
+                   size_t index)
+{
+    struct event *events = process->events;
+    struct event *event = &events[index];
+    switch (event->action) {
+    case ACTION_POST_SEND:
+    case ACTION_POST_RECEIVE:
+    case ACTION_POST_COLLECTIVE:
+        map_set(&handles->prepared, event->request, 0);
+        post(handles, events, index);
+        break;
+    case ACTION_PREPARE_SEND:
+    case ACTION_PREPARE_RECEIVE:
+    case ACTION_PREPARE_COLLECTIVE:
+        prepare(handles, event, index);
+        break;
+    case ACTION_START:
+        start(handles, events, index);
+        break;
+    case ACTION_COMPLETE:
+    case ACTION_CANCELLED:
+        complete(trace, process, event, find_posting(handles, events, index, true));
+        break;
+    case ACTION_FREE_REQUEST:
+        find_posting(handles, events, index, true);
+        break;
+    case ACTION_AWAIT:
+    case ACTION_POLLS: {
+        const struct event *posting = find_posting(handles, events, index, false);
+        event->link = posting ? (int32_t)(posting - event) : 0;
+        break;
+    }
+    case ACTION_PAUSE:
+        map_clear(&handles->active);
+        break;
+    default:
+        break;
+    }
+}
+
+void requests_link(struct trace *trace)
+{
+    VECTOR_EACH (process, trace->processes) {
+        struct handles handles = {0};
+        for (size_t index = 0; index < process->event_count; index++) {
+            struct event *event = &process->events[index];
+            trace_step(trace);
+            if (!process->primary ||
+                (process->first_drop_ns && event->exit_ns >= process->first_drop_ns)) {
+                event->flags |= EVENT_AFTER_DROP;
+                map_clear(&handles.active);
+            }
+            if (event->action != ACTION_COMPLETE && action_is_mpi(event->action))
+                event->peer = world_rank(trace, process, event->communicator, event->peer);
+            follow(trace, process, &handles, index);
+            event->cause = 0;
+        }
+        map_clear(&handles.active);
+        map_clear(&handles.prepared);
+        map_clear(&handles.ordinals);
+    }
+}

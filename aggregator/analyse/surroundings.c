@@ -1,0 +1,133 @@
+#include "aggregator/analyse/surroundings.h"
+
+#include "common/ranklist.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The device of the rank's last kernel, or -1. */
+static int32_t device_of(const struct process *process)
+{
+    for (size_t index = process->device_event_count; index-- > 0;) {
+        if (process->device_events[index].action == DEVICE_KERNEL)
+            return process->device_events[index].device;
+    }
+    return -1;
+}
+
+static double length_of(const char *list)
+{
+    double length = 0;
+    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);)
+        length += (double)last - first + 1;
+    return length > 0 ? length : NAN;
+}
+
+double *surroundings_counter(const struct trace *trace, const char *name)
+{
+    const struct summary *summary = trace->summary;
+    double *values = suspect_values(summary, NAN);
+    struct map by_device = {0};
+    VECTOR_EACH (counter, summary->counters) {
+        if (strcmp(summary_text(summary, counter->name), name) != 0)
+            continue;
+        if (counter->device >= 0)
+            map_set(&by_device, (uint64_t)counter->device,
+                    (uint64_t)(counter - summary->counters.items) + 1);
+        else
+            values[trace_primary(trace, counter->rank)->row] = counter->mean;
+    }
+    VECTOR_EACH (process, trace->processes) {
+        uint64_t found = by_device.count ? map_get(&by_device, (uint64_t)device_of(process)) : 0;
+        if (found)
+            values[process->row] = summary->counters.items[found - 1].mean;
+    }
+    map_clear(&by_device);
+    return values;
+}
+
+double *surroundings_ranks_per_cpu(const struct trace *trace)
+{
+    const struct summary *summary = trace->summary;
+    double *values = suspect_values(summary, NAN);
+    struct map sharers = {0};
+    VECTOR_EACH (row, summary->ranks)
+        map_set(&sharers, map_pair(row->node, row->affinity),
+                map_get(&sharers, map_pair(row->node, row->affinity)) + 1);
+    VECTOR_EACH (row, summary->ranks)
+        values[row - summary->ranks.items] =
+            (double)map_get(&sharers, map_pair(row->node, row->affinity)) /
+            length_of(summary_text(summary, row->affinity));
+    map_clear(&sharers);
+    return values;
+}
+
+double *surroundings_ranks_per_device(const struct trace *trace)
+{
+    double *values = suspect_values(trace->summary, NAN);
+    VECTOR_EACH (process, trace->processes) {
+        int32_t device = device_of(process);
+        if (device >= 0)
+            values[process->row] =
+                length_of(trace_text(trace, trace->summary->devices.items[device].ranks));
+    }
+    return values;
+}
+
+static name_id code_hash_of(const struct trace *trace, const struct process *process,
+                            name_id kernel)
+{
+    for (size_t index = 0; index < process->device_event_count; index++) {
+        const struct device_event *event = &process->device_events[index];
+        if (event->name == kernel && event->code_object)
+            return trace->summary->code_objects.items[event->code_object - 1].hash;
+    }
+    return 0;
+}
+
+bool surroundings_code_differs(const struct trace *trace, const struct suspect *suspect,
+                               name_id kernel)
+{
+    enum {
+        ON_OTHERS = 1,
+        ON_GUILTY = 2
+    };
+    struct map sides = {0};
+    uint64_t seen = 0;
+    bool shared = false;
+    VECTOR_EACH (process, trace->processes) {
+        name_id hash = code_hash_of(trace, process, kernel);
+        uint64_t side = suspect->guilty[process->row] ? ON_GUILTY : ON_OTHERS;
+        if (!hash)
+            continue;
+        seen |= side;
+        map_set(&sides, hash, map_get(&sides, hash) | side);
+        shared |= map_get(&sides, hash) == (ON_OTHERS | ON_GUILTY);
+    }
+    map_clear(&sides);
+    return seen == (ON_OTHERS | ON_GUILTY) && !shared;
+}
+
+bool surroundings_are_whole_nodes(const struct trace *trace, const struct suspect *suspect)
+{
+    const struct summary *summary = trace->summary;
+    bool *has_guilty = memory_array(summary->nodes.count, sizeof *has_guilty);
+    bool whole = true;
+    for (size_t row = 0; row < summary->ranks.count; row++)
+        has_guilty[summary->ranks.items[row].node] |= suspect->guilty[row];
+    for (size_t row = 0; row < summary->ranks.count; row++)
+        whole &= suspect->guilty[row] || !has_guilty[summary->ranks.items[row].node];
+    free(has_guilty);
+    return whole;
+}
+
+char *surroundings_name_device(const struct trace *trace, const struct suspect *suspect)
+{
+    const struct summary *summary = trace->summary;
+    int32_t device = device_of(trace_primary(trace, suspect->ranks.items[0]));
+    if (device < 0)
+        return memory_format("unknown");
+    const struct device_summary_row *row = &summary->devices.items[device];
+    return memory_format("%s %s", summary_text(summary, summary->nodes.items[row->node].host),
+                         summary_text(summary, row->address));
+}

@@ -1,0 +1,26 @@
+/* Facts about where each rank ran, as arrays for suspect_contrast. */
+#ifndef RANKSKEW_SURROUNDINGS_H
+#define RANKSKEW_SURROUNDINGS_H
+
+#include "aggregator/analyse/suspect.h"
+
+/* The mean of a counter on the rank, or on the device that it uses. */
+double *surroundings_counter(const struct trace *trace, const char *name);
+
+/* Ranks for each CPU, among the ranks of a node that are bound to the same CPUs. */
+double *surroundings_ranks_per_cpu(const struct trace *trace);
+
+/* How many ranks use the rank's device. */
+double *surroundings_ranks_per_device(const struct trace *trace);
+
+/* Whether the suspect's ranks took a kernel from code that no other rank took it from. */
+bool surroundings_code_differs(const struct trace *trace, const struct suspect *suspect,
+                               name_id kernel);
+
+/* Whether the suspect's ranks are all those of some nodes. */
+bool surroundings_are_whole_nodes(const struct trace *trace, const struct suspect *suspect);
+
+/* "node3 0000:c1:00.0", for the first of the suspect's ranks. The caller frees it. */
+char *surroundings_name_device(const struct trace *trace, const struct suspect *suspect);
+
+#endif

@@ -1,0 +1,103 @@
+/* Ranks often reach one piece of work by different calls: those at the edge of a domain skip an
+ * exchange, say. Compared by call sites alone, each would seem to do work that the others do not.
+ * So two large stretches count as one if no rank passes both, and they lie at the same place. */
+#include "aggregator/analyse/activities.h"
+
+enum {
+    CANDIDATE_LIMIT = 256
+};
+
+struct candidate {
+    uint32_t activity;
+    int64_t longest_ns; /* on any rank */
+    uint64_t most_visits;
+    uint64_t *ranks; /* a bit for each row of ranks that passes it */
+};
+
+static int compare_lengths(const void *left, const void *right)
+{
+    return COMPARE(((const struct candidate *)right)->longest_ns,
+                   ((const struct candidate *)left)->longest_ns);
+}
+
+/* The longest first. The caller frees them, and their ranks. */
+static struct candidate *choose(const struct activities *activities, const struct trace *trace,
+                                size_t words, size_t *count)
+{
+    struct candidate *candidates = memory_array(activities->all.count, sizeof *candidates);
+    VECTOR_EACH (usage, activities->usages) {
+        struct candidate *candidate = &candidates[usage->activity];
+        if (activities->all.items[usage->activity].kind == ACTIVITY_STRETCH)
+            *candidate =
+                (struct candidate){usage->activity, max_i64(candidate->longest_ns, usage->time_ns),
+                                   max_u64(candidate->most_visits, usage->visits), NULL};
+    }
+    qsort(candidates, activities->all.count, sizeof *candidates, compare_lengths);
+    struct map places = {0};
+    for (*count = 0; *count < min_u64(activities->all.count, CANDIDATE_LIMIT) &&
+                     candidates[*count].longest_ns > trace->summary->facts.window_ns / 200;
+         ++*count) {
+        candidates[*count].ranks = memory_array(words, sizeof(uint64_t));
+        map_set(&places, candidates[*count].activity, *count + 1);
+    }
+    VECTOR_EACH (usage, activities->usages) {
+        uint64_t found = map_get(&places, usage->activity);
+        size_t row = trace_primary(trace, usage->rank)->row;
+        /* A few passes during the set-up do not count. */
+        if (found && 10 * usage->visits >= candidates[found - 1].most_visits)
+            candidates[found - 1].ranks[row / 64] |= UINT64_C(1) << row % 64;
+    }
+    map_clear(&places);
+    return candidates;
+}
+
+static bool lie_alike(const struct trace *trace, const uint32_t first[2], const uint32_t second[2])
+{
+    bool same_functions = true;
+    for (size_t end = 0; end < 2; end++) {
+        name_id function = trace->sites.items[first[end]].function;
+        if (first[end] && first[end] == second[end])
+            return true;
+        same_functions &= function && function == trace->sites.items[second[end]].function;
+    }
+    return same_functions;
+}
+
+static bool are_twins(const struct activities *activities, const struct trace *trace, size_t words,
+                      const struct candidate *first, const struct candidate *second)
+{
+    for (size_t word = 0; word < words; word++) {
+        if (first->ranks[word] & second->ranks[word])
+            return false;
+    }
+    return first->most_visits <= 2 * second->most_visits &&
+           second->most_visits <= 2 * first->most_visits &&
+           lie_alike(trace, activities->all.items[first->activity].sites,
+                     activities->all.items[second->activity].sites);
+}
+
+bool twins_join(struct activities *activities, const struct trace *trace)
+{
+    size_t words = trace->summary->ranks.count / 64 + 1;
+    size_t count = 0;
+    struct candidate *candidates = choose(activities, trace, words, &count);
+    bool joined = false;
+    for (struct candidate *first = candidates; first < candidates + count; first++) {
+        for (struct candidate *second = first + 1; first->ranks && second < candidates + count;
+             second++) {
+            if (!second->ranks || !are_twins(activities, trace, words, first, second))
+                continue;
+            const uint32_t *sites = activities->all.items[second->activity].sites;
+            map_set(&activities->activity_places, map_pair(sites[0], sites[1]),
+                    first->activity + 1);
+            for (size_t word = 0; word < words; word++)
+                first->ranks[word] |= second->ranks[word];
+            free(second->ranks);
+            second->ranks = NULL;
+            joined = true;
+        }
+        free(first->ranks);
+    }
+    free(candidates);
+    return joined;
+}

@@ -1,0 +1,147 @@
+#include "aggregator/command/cli.h"
+
+#include "aggregator/present/terminal.h"
+#include "common/install.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+int cli_complain(int status, const char *format, ...)
+{
+    char sentence[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    char *safe = terminal_escape(sentence);
+    fprintf(stderr, "rankskew: %s\n", safe);
+    free(safe);
+    return status;
+}
+
+bool cli_find_part(const char *part, char path[PATH_MAX], struct error *error)
+{
+    return install_find("/proc/self/exe", part, path, error);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("usage: rankskew %s [options]%s%s\n\n%s.\n\noptions:\n", command->name,
+           *command->operands ? " " : "", command->operands, command->summary);
+    for (const struct flag *flag = command->flags(); flag->name; flag++) {
+        const char letter[] = {'-', flag->letter, ',', '\0'};
+        char *spelling = memory_format("%3s --%s %s", flag->letter ? letter : "", flag->name,
+                                       flag->value_name ? flag->value_name : "");
+        printf("  %-30s %s", spelling, flag->help);
+        if (flag->fallback)
+            printf(" (default: %s)", flag->fallback);
+        putchar('\n');
+        free(spelling);
+    }
+    printf("  %-30s show this help\n\nexample:\n  %s\n", "-h, --help", command->example);
+}
+
+/* `attached` gets the value that is part of the word, if there is one. Names are not abbreviated,
+ * so that a new flag never changes what a script means. */
+static const struct flag *find_flag(const struct flag *flags, const char *word,
+                                    const char **attached)
+{
+    size_t length = strcspn(word + 2, "=");
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        if (word[1] == flag->letter) {
+            *attached = word[2] ? word + 2 + (word[2] == '=') : NULL;
+            return flag;
+        }
+        if (word[1] == '-' && strncmp(word + 2, flag->name, length) == 0 && !flag->name[length]) {
+            *attached = word[2 + length] ? word + 3 + length : NULL;
+            return flag;
+        }
+    }
+    return NULL;
+}
+
+/* Moves `word` past the flag's value. */
+static int take_flag(struct command_line *line, char ***word)
+{
+    const struct flag *flags = line->command->flags();
+    const char *value = NULL;
+    const struct flag *flag = find_flag(flags, **word, &value);
+    if (!flag)
+        return cli_complain(EXIT_USAGE, "unknown option '%s'; see 'rankskew %s --help'", **word,
+                            line->command->name);
+    if (!flag->value_name && value)
+        return cli_complain(EXIT_USAGE, "--%s takes no value", flag->name);
+    if (flag->value_name && !value && (*word)[1] && strcmp((*word)[1], "--") != 0)
+        value = *++*word;
+    if (flag->value_name && (!value || !*value))
+        return cli_complain(EXIT_USAGE, "--%s needs a value: %s", flag->name, flag->value_name);
+    line->values[flag - flags] = value ? value : "";
+    return EXIT_DONE;
+}
+
+int cli_run(const struct command *command, int argc, char **argv)
+{
+    struct command_line line = {.command = command, .operands = argv};
+    bool flags_are_over = false;
+    for (char **word = argv; word < argv + argc; word++) {
+        if (flags_are_over || (*word)[0] != '-' || !(*word)[1]) {
+            line.operands[line.operand_count++] = *word;
+            flags_are_over |= command->flags_end_at_operand;
+        } else if (strcmp(*word, "--") == 0) {
+            flags_are_over = true;
+        } else if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0) {
+            print_help(command);
+            return EXIT_DONE;
+        } else if (take_flag(&line, &word) != EXIT_DONE) {
+            return EXIT_USAGE;
+        }
+    }
+    line.operands[line.operand_count] = NULL;
+    if (line.operand_count < command->fewest_operands)
+        return cli_complain(EXIT_USAGE, "'%s' needs %s, as in: %s", command->name,
+                            command->operands, command->example);
+    if (line.operand_count > command->most_operands)
+        return cli_complain(EXIT_USAGE, "unexpected argument '%s'; see 'rankskew %s --help'",
+                            line.operands[command->most_operands], command->name);
+    return command->run(&line);
+}
+
+const char *cli_value(const struct command_line *line, const char *name)
+{
+    const struct flag *flags = line->command->flags();
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        if (strcmp(flag->name, name) == 0)
+            return line->values[flag - flags];
+    }
+    return NULL;
+}
+
+int cli_obtain(const struct command_line *line, const char *path, enum merge_mode mode,
+               struct merged *merged)
+{
+    struct error error;
+    char writer[PATH_MAX] = INSTALL_WRITER;
+    const char *run = cli_value(line, "run");
+    char *end = NULL;
+    struct merge_request request = {.mode = mode,
+                                    .path = path,
+                                    .step = cli_value(line, "step"),
+                                    .run = run ? strtoll(run, &end, 10) : 0,
+                                    .output =
+                                        mode == MERGE_ALWAYS ? cli_value(line, "output") : NULL,
+                                    .writer = writer};
+    if (run && (*end || request.run < 1))
+        return cli_complain(EXIT_USAGE, "--run: '%s' is not a number from 1 on", run);
+    /* Only a killed job needs the writer, and recovery then says that it is missing. */
+    cli_find_part(INSTALL_WRITER, writer, NULL);
+    if (!merge_obtain(&request, merged, &error))
+        return cli_complain(EXIT_FAILED, "%s", error.text);
+    const struct job_facts *facts = &merged->summary->facts;
+    if (merged->other_steps && !request.step)
+        cli_complain(EXIT_DONE, "taking step %s, the latest of %zu; --step picks another",
+                     facts->step, merged->other_steps + 1);
+    if (facts->runs > 1 && !run)
+        cli_complain(EXIT_DONE, "taking run %lld of the %lld in step %s; --run picks another",
+                     (long long)facts->run, (long long)facts->runs, facts->step);
+    return EXIT_DONE;
+}

@@ -1,0 +1,61 @@
+/* rankskew status */
+#include "aggregator/command/cli.h"
+#include "aggregator/present/views.h"
+
+enum {
+    STATES_SHOWN = 12,
+    FINDINGS_SHOWN = 3
+};
+
+static const struct flag *list_flags(void)
+{
+    static const struct flag flags[] = {
+        {"json", 0, NULL, "print the whole report as JSON", NULL},
+        {"all", 0, NULL, "print every state, finding and note", NULL},
+        CLI_STEP_FLAGS,
+        {0},
+    };
+    return flags;
+}
+
+static void print_status(const struct summary *summary, bool everything)
+{
+    struct terminal terminal = terminal_open(stdout);
+    sections_heading(&terminal, summary);
+    putchar('\n');
+    if (summary->states.count)
+        sections_states(&terminal, summary, everything ? SIZE_MAX : STATES_SHOWN);
+    else
+        puts("Every rank with data has finished.");
+    if (summary->findings.count)
+        putchar('\n');
+    sections_findings(&terminal, summary, everything ? SIZE_MAX : FINDINGS_SHOWN);
+    if (summary->notes.count)
+        putchar('\n');
+    sections_notes(&terminal, summary, everything ? SIZE_MAX : FINDINGS_SHOWN);
+}
+
+static int run(const struct command_line *line)
+{
+    struct merged merged;
+    int status = cli_obtain(line, line->operands[0], MERGE_IN_MEMORY, &merged);
+    if (status != EXIT_DONE)
+        return status;
+    if (cli_value(line, "json"))
+        json_print(stdout, merged.summary);
+    else
+        print_status(merged.summary, cli_value(line, "all"));
+    merged_clear(&merged);
+    return EXIT_DONE;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operands = "DIR",
+    .summary = "Show where the ranks of a running or hung job are, and who waits for whom",
+    .example = "rankskew status profile",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .flags = list_flags,
+    .run = run,
+};

@@ -1,0 +1,208 @@
+#include "aggregator/merge/merge.h"
+
+#include "aggregator/merge/events.h"
+#include "aggregator/merge/scratch.h"
+#include "aggregator/read/load.h"
+#include "aggregator/result/jobfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool write_job_file(const struct analysis *analysis, const char *path, struct error *error)
+{
+    hid_t file = jobfile_create(path, error);
+    if (file < 0 || !events_write(file, analysis, error) ||
+        !jobfile_finish(file, analysis->trace->summary, error))
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool stored = descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
+    if (!stored)
+        error_format(error, "cannot write: %s", strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return stored;
+}
+
+/* What is there must be a job file, or empty. Sets `existing` if it is one that can be read. */
+static bool look_at_target(const char *path, bool is_default, struct summary **existing,
+                           struct error *error)
+{
+    struct stat status;
+    struct error cause;
+    if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0))
+        return true;
+    enum h5_verdict verdict = jobfile_read(path, existing, &cause);
+    return verdict == H5_OURS || (is_default && verdict != H5_NEWER) ||
+           FAIL(error, "will not replace %s: %s", path, cause.text);
+}
+
+/* The old file may be the only copy of ranks whose files are gone, or of another job. */
+static bool make_way(const char *path, const struct summary *old, struct summary *new,
+                     struct error *error)
+{
+    struct stat status;
+    bool superseded = old && strcmp(old->facts.step, new->facts.step) == 0 &&
+                      old->facts.run == new->facts.run && old->ranks.count <= new->ranks.count &&
+                      old->facts.events <= new->facts.events;
+    if (superseded || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return true;
+    for (int number = 1;; number++) {
+        char *kept = memory_format("%s.kept-%d", path, number);
+        bool taken = lstat(kept, &status) == 0;
+        bool moved = !taken && rename(path, kept) == 0;
+        if (moved)
+            summary_note(new, "The earlier job file held other data, and is kept as %s.", kept);
+        free(kept);
+        if (!taken)
+            return moved || FAIL(error, "cannot move %s aside: %s", path, strerror(errno));
+    }
+}
+
+/* DIR/job.h5 leads to the step that was merged last. */
+static void link_from_top(const struct merge_request *request, const struct step *step,
+                          const char *target)
+{
+    struct stat status;
+    char *link = memory_format("%s/" JOBFILE_NAME, request->path);
+    bool is_link = lstat(link, &status) == 0 && S_ISLNK(status.st_mode);
+    if (!request->output && strcmp(request->path, step->directory) != 0) {
+        if (is_link)
+            unlink(link);
+        /* Without it, readers still find the step's own file. */
+        (void)!symlink(target + strlen(request->path) + 1, link);
+    }
+    free(link);
+}
+
+static const char *choose_scratch(const struct merge_request *request, char **target,
+                                  struct error *error)
+{
+    if (request->mode == MERGE_IN_MEMORY)
+        return scratch_create(NULL, error);
+    char *copy = memory_format("%s", *target);
+    const char *scratch = scratch_create(dirname(copy), error);
+    free(copy);
+    if (scratch || request->mode == MERGE_ALWAYS)
+        return scratch;
+    scratch = scratch_create(NULL, error);
+    free(*target);
+    *target = memory_format("%s/" JOBFILE_NAME, scratch ? scratch : "");
+    return scratch;
+}
+
+static bool merge_step(const struct merge_request *request, struct step *step,
+                       const struct summary *existing, struct merged *merged, struct error *error)
+{
+    struct load_settings settings = {
+        request->writer, choose_scratch(request, &merged->job_path, error), request->run};
+    struct trace *trace = settings.scratch ? load_step(step, &settings, error) : NULL;
+    if (!trace)
+        return false;
+    struct analysis *analysis = analysis_run(trace);
+    char *draft = memory_format("%s/draft", settings.scratch);
+    bool done = request->mode == MERGE_IN_MEMORY;
+    if (!done && !write_job_file(analysis, draft, error))
+        error_prefix(error, "%s", merged->job_path);
+    else if (!done && make_way(merged->job_path, existing, trace->summary, error))
+        done = rename(draft, merged->job_path) == 0 ||
+               FAIL(error, "cannot write %s: %s", merged->job_path, strerror(errno));
+    if (done) {
+        merged->summary = trace->summary;
+        trace->summary = NULL;
+    }
+    free(draft);
+    analysis_destroy(analysis);
+    trace_destroy(trace);
+    return done;
+}
+
+static char *target_of(const struct merge_request *request, const struct step *step)
+{
+    if (request->output)
+        return memory_format("%s", request->output);
+    if (request->run)
+        return memory_format("%s/job.run%lld.h5", step->directory, (long long)request->run);
+    return memory_format("%s/" JOBFILE_NAME, step->directory);
+}
+
+static bool obtain_from_step(const struct merge_request *request, struct step *step,
+                             struct merged *merged, struct error *error)
+{
+    struct summary *existing = NULL;
+    merged->other_steps = step->other_steps;
+    if (request->mode == MERGE_IN_MEMORY)
+        return merge_step(request, step, NULL, merged, error);
+    merged->job_path = target_of(request, step);
+    if (!look_at_target(merged->job_path, !request->output, &existing, error))
+        return false;
+    if (request->mode == MERGE_IF_STALE && existing &&
+        existing->facts.source_fingerprint == (int64_t)step->fingerprint) {
+        merged->summary = existing;
+        return true;
+    }
+    bool done = merge_step(request, step, existing, merged, error);
+    if (done && strncmp(merged->job_path, step->directory, strlen(step->directory)) == 0)
+        link_from_top(request, step, merged->job_path);
+    summary_destroy(existing);
+    return done;
+}
+
+/* Takes over `path`. */
+static bool obtain_from_file(const struct merge_request *request, char *path, struct merged *merged,
+                             struct error *error)
+{
+    merged->job_path = path;
+    if (jobfile_read(path, &merged->summary, error) != H5_OURS) {
+        error_prefix(error, "cannot read %s", path);
+        return false;
+    }
+    return !request->step || strcmp(request->step, merged->summary->facts.step) == 0 ||
+           FAIL(error, "%s holds step %s, not '%s'", path, merged->summary->facts.step,
+                request->step);
+}
+
+static bool obtain(const struct merge_request *request, struct merged *merged, struct error *error)
+{
+    struct stat status;
+    if (stat(request->path, &status) != 0)
+        return FAIL(error, "cannot read %s: %s", request->path, strerror(errno));
+    if (!S_ISDIR(status.st_mode) && request->mode == MERGE_ALWAYS)
+        return FAIL(error, "%s is a file; give the directory that 'rankskew run -o' wrote",
+                    request->path);
+    if (!S_ISDIR(status.st_mode))
+        return obtain_from_file(request, memory_format("%s", request->path), merged, error);
+
+    struct step *step = step_find(request->path, request->step, error);
+    if (step) {
+        bool done = obtain_from_step(request, step, merged, error);
+        step_destroy(step);
+        return done;
+    }
+    /* The rank files may have been removed after a merge. */
+    char *path = memory_format("%s/%s%s" JOBFILE_NAME, request->path,
+                               request->step ? request->step : "", request->step ? "/" : "");
+    if (request->mode != MERGE_ALWAYS && access(path, F_OK) == 0)
+        return obtain_from_file(request, path, merged, error);
+    free(path);
+    return false;
+}
+
+bool merge_obtain(const struct merge_request *request, struct merged *merged, struct error *error)
+{
+    *merged = (struct merged){0};
+    if (obtain(request, merged, error))
+        return true;
+    merged_clear(merged);
+    return false;
+}
+
+void merged_clear(struct merged *merged)
+{
+    summary_destroy(merged->summary);
+    free(merged->job_path);
+    *merged = (struct merged){0};
+}

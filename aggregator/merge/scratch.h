@@ -1,0 +1,11 @@
+/* The command's one hidden working directory, which is removed at its end, by a signal too. */
+#ifndef RANKSKEW_SCRATCH_H
+#define RANKSKEW_SCRATCH_H
+
+#include "common/error.h"
+
+/* Makes it inside `parent`, or in the temporary directory if that is NULL. Returns its path. */
+const char *scratch_create(const char *parent, struct error *error);
+void scratch_remove(void);
+
+#endif

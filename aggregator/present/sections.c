@@ -1,0 +1,104 @@
+#include "aggregator/present/views.h"
+#include "aggregator/util/text.h"
+
+#include <string.h>
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void sections_heading(const struct terminal *terminal, const struct summary *summary)
+{
+    const struct job_facts *facts = &summary->facts;
+    struct text line = {0};
+    text_add(&line, "%s: step %s", facts->complete ? "Complete" : "PARTIAL", facts->step);
+    if (facts->runs > 1)
+        text_add(&line, " (run %lld of %lld)", (long long)facts->run, (long long)facts->runs);
+    if ((int64_t)summary->ranks.count < facts->size)
+        text_add(&line, ", %zu of", summary->ranks.count);
+    else
+        text_add(&line, ",");
+    text_add(&line, " %lld rank%s on %zu node%s, %s", (long long)facts->size,
+             plural((size_t)facts->size), summary->nodes.count, plural(summary->nodes.count),
+             text_time((double)facts->window_ns).words);
+    terminal_line(terminal, "%s: %s", line.data, facts->command);
+    free(line.data);
+}
+
+void sections_findings(const struct terminal *terminal, const struct summary *summary, size_t limit)
+{
+    bool brief = limit < SIZE_MAX;
+    for (size_t index = 0; index < min_u64(summary->findings.count, limit); index++) {
+        const struct finding_row *finding = &summary->findings.items[index];
+        char lead[32];
+        snprintf(lead, sizeof lead, "%2zu. ", index + 1);
+        terminal_paragraph(terminal, lead, summary_text(summary, finding->text),
+                           brief ? (index ? 2 : 7) : 0);
+        if (index == 0 || !brief)
+            terminal_paragraph(terminal, "    Next: ", summary_text(summary, finding->next_step),
+                               0);
+    }
+    if (summary->findings.count > limit)
+        terminal_line(terminal, "    and %zu more; --all shows them",
+                      summary->findings.count - limit);
+}
+
+struct crowd {
+    struct state_row state; /* with the longest time of its ranks */
+    rank_vector ranks;
+};
+
+/* The odd ones out come first: they are the likely culprits. */
+static int compare_crowds(const void *left, const void *right)
+{
+    const struct crowd *first = left;
+    const struct crowd *second = right;
+    int order = COMPARE(first->state.waits_for != 0, second->state.waits_for != 0);
+    order = order ? order : COMPARE(first->ranks.count, second->ranks.count);
+    return order ? order : COMPARE(first->state.rank, second->state.rank);
+}
+
+void sections_states(const struct terminal *terminal, const struct summary *summary, size_t limit)
+{
+    VECTOR(struct crowd) crowds = {0};
+    struct map places = {0};
+    VECTOR_EACH (state, summary->states) {
+        size_t place = map_place(&places, map_pair(state->doing, state->waits_for), crowds.count);
+        if (place == crowds.count)
+            VECTOR_ADD(crowds)->state = *state;
+        crowds.items[place].state.for_ns = max_i64(crowds.items[place].state.for_ns, state->for_ns);
+        *VECTOR_ADD(crowds.items[place].ranks) = state->rank;
+    }
+    VECTOR_SORT(crowds, compare_crowds);
+    VECTOR_EACH (crowd, crowds) {
+        char *list = text_rank_list(&crowd->ranks);
+        const char *awaited = summary_text(summary, crowd->state.waits_for);
+        char *text = memory_format(
+            "%s: %s, for %s%s%s", text_ranks(list).words, summary_text(summary, crowd->state.doing),
+            text_time((double)crowd->state.for_ns).words, *awaited ? ", waiting for " : "",
+            *awaited ? text_ranks(awaited).words : "");
+        if ((size_t)(crowd - crowds.items) < limit)
+            terminal_paragraph(terminal, crowd == crowds.items ? "Last seen   " : "            ",
+                               text, limit < SIZE_MAX ? 2 : 0);
+        free(text);
+        free(list);
+        free(crowd->ranks.items);
+    }
+    if (crowds.count > limit)
+        terminal_line(terminal, "            and %zu more states; --all shows them",
+                      crowds.count - limit);
+    free(crowds.items);
+    map_clear(&places);
+}
+
+void sections_notes(const struct terminal *terminal, const struct summary *summary, size_t limit)
+{
+    for (size_t index = 0; index < min_u64(summary->notes.count, limit); index++)
+        terminal_paragraph(terminal,
+                           "Note: ", summary_text(summary, summary->notes.items[index].text),
+                           limit < SIZE_MAX ? 3 : 0);
+    if (summary->notes.count > limit)
+        terminal_line(terminal, "      and %zu more; --all shows them",
+                      summary->notes.count - limit);
+}

@@ -1,0 +1,205 @@
+/* Joins a process's definitions with those of the other processes. */
+#include "aggregator/read/loader.h"
+
+#include <string.h>
+
+static bool take_world(struct loader *loader, const struct definition_row *row)
+{
+    struct process *process = loader->process;
+    int64_t rank = row->values[WORLD_RANK];
+    int64_t size = row->values[WORLD_SIZE];
+    if (rank < 0 || rank >= size || size > RANK_LIMIT)
+        return false;
+    process->has_world = true;
+    process->main_thread = (uint16_t)row->values[WORLD_THREAD];
+    if (size == 1 && process->size > 1) {
+        loader->rank_shift = process->launcher_rank;
+        *VECTOR_ADD(process->notes) = names_add(&loader->trace->summary->names,
+                                                "MPI_COMM_WORLD had size 1, so the launcher's "
+                                                "numbers are shown; under srun, check --mpi");
+        return true;
+    }
+    process->rank = (int32_t)rank;
+    process->size = (int32_t)size;
+    return true;
+}
+
+static bool take_operation(struct loader *loader, const struct definition_row *row,
+                           const char *text)
+{
+    struct trace *trace = loader->trace;
+    struct names *names = &trace->summary->names;
+    name_id name = names_add(names, text);
+    if (trace->operations.count > UINT16_MAX)
+        return false;
+    size_t place = loader_place(loader, KNOWN_OPERATION, name, trace->operations.count);
+    if (place == trace->operations.count) {
+        size_t length = strlen(text);
+        bool large = length > 2 && strcmp(text + length - 2, "_c") == 0;
+        *VECTOR_ADD(trace->operations) =
+            (struct operation){name, names_add_bytes(names, text, length - (large ? 2 : 0)),
+                               (enum operation_kind)(row->values[OPERATION_KIND] & 0xff)};
+    }
+    loader_bind(loader, DEFINE_OPERATION, row->id, place);
+    return true;
+}
+
+static void take_module(struct loader *loader, const struct definition_row *row, const char *text)
+{
+    struct trace *trace = loader->trace;
+    size_t id_length = strcspn(text, " ");
+    struct module module = {
+        .path = names_add(&trace->summary->names, text + id_length + (text[id_length] != 0)),
+        .build_id = names_add_bytes(&trace->summary->names, text, id_length),
+        .bytes = row->values[MODULE_BYTES],
+        .modified_ns = row->values[MODULE_MODIFIED_NS],
+    };
+    /* One library may be reached by several paths. */
+    uint64_t key =
+        module.build_id ? module.build_id : map_mix(module.path, (uint64_t)module.modified_ns);
+    size_t place = loader_place(loader, KNOWN_MODULE, key, trace->modules.count);
+    if (place == trace->modules.count)
+        *VECTOR_ADD(trace->modules) = module;
+    struct mapped_module mapped = {(uint64_t)row->values[MODULE_START],
+                                   (uint64_t)row->values[MODULE_END],
+                                   (uint64_t)row->values[MODULE_BIAS], (uint32_t)place};
+    /* Code without a file, such as a compiler's at run time, says nothing of what comes later. */
+    if (*trace_text(trace, module.path) == '[' && !module.build_id)
+        return;
+    /* Where one library has taken another's place, an address may belong to either: name neither.
+     */
+    VECTOR_EACH (known, loader->modules) {
+        if (known->start < mapped.end && mapped.start < known->end &&
+            (known->module != mapped.module || known->bias != mapped.bias)) {
+            mapped.module = 0;
+            map_clear(&loader->addresses);
+        }
+    }
+    *VECTOR_ADD(loader->modules) = mapped;
+}
+
+static struct code_place locate(const struct loader *loader, uint64_t address)
+{
+    for (size_t index = loader->modules.count; index-- > 0;) {
+        const struct mapped_module *mapped = &loader->modules.items[index];
+        if (address >= mapped->start && address < mapped->end)
+            return (struct code_place){mapped->module, mapped->module ? address - mapped->bias : 0,
+                                       0};
+    }
+    return (struct code_place){0};
+}
+
+static uint32_t find_place(struct loader *loader, enum known_kind kind, uint64_t address)
+{
+    struct trace *trace = loader->trace;
+    uint64_t key = 2 * address + (kind == KNOWN_SITE);
+    uint64_t found = map_get(&loader->addresses, key);
+    if (found)
+        return (uint32_t)(found - 1);
+    struct code_place place = locate(loader, address);
+    if (!place.module)
+        return 0;
+    size_t count = kind == KNOWN_SITE ? trace->sites.count : trace->code_places.count;
+    size_t index = loader_place(loader, kind, map_mix(place.module, place.offset), count);
+    if (index == count)
+        *(kind == KNOWN_SITE ? VECTOR_ADD(trace->sites) : VECTOR_ADD(trace->code_places)) = place;
+    map_set(&loader->addresses, key, index + 1);
+    return (uint32_t)index;
+}
+
+uint32_t definitions_site(struct loader *loader, uint64_t address)
+{
+    return address ? find_place(loader, KNOWN_SITE, address) : 0;
+}
+
+uint32_t definitions_code_place(struct loader *loader, uint64_t address)
+{
+    return find_place(loader, KNOWN_CODE_PLACE, address);
+}
+
+static void take_counter(struct loader *loader, const struct definition_row *row, const char *text)
+{
+    struct trace *trace = loader->trace;
+    size_t unit_length = strcspn(text, "\t");
+    struct series series = {
+        .name = names_add(&trace->summary->names, text + unit_length + (text[unit_length] != 0)),
+        .unit = names_add_bytes(&trace->summary->names, text, unit_length),
+        .scope = (enum counter_scope)min_u64((uint64_t)row->values[COUNTER_SCOPE], SCOPE_NODE),
+        .kind = (enum counter_kind)(row->values[COUNTER_KIND] & 0xff),
+        .device = (int32_t)loader_look_up(loader, DEFINE_DEVICE,
+                                          (uint64_t)row->values[COUNTER_DEVICE], UINT64_MAX),
+        .period_ns = row->values[COUNTER_PERIOD_NS],
+    };
+    uint64_t key = map_mix(map_mix(loader->process->source, series.kind),
+                           map_pair(series.name, (uint32_t)series.device));
+    size_t place = loader_place(loader, KNOWN_SERIES, key, trace->series.count);
+    if (place == trace->series.count)
+        *VECTOR_ADD(trace->series) = series;
+    loader_bind(loader, DEFINE_COUNTER, row->id, place);
+}
+
+static void take_total(struct loader *loader, const struct definition_row *row)
+{
+    struct capped_total total = {
+        .subject = (enum total_subject)(row->values[TOTAL_SUBJECT] & 0xff),
+        .on_main_thread = row->values[TOTAL_THREAD] != 0,
+        .count = (uint64_t)row->values[TOTAL_COUNT],
+        .ns = row->values[TOTAL_NS],
+        .bytes = (uint64_t)row->values[TOTAL_BYTES],
+    };
+    /* A kernel's definition is bound to its code object, in the upper half, and to its name. */
+    total.id = (uint32_t)loader_look_up(
+        loader, total.subject == TOTAL_OF_KERNEL ? DEFINE_KERNEL : DEFINE_OPERATION, row->id, 0);
+    *VECTOR_ADD(loader->process->capped_totals) = total;
+}
+
+static void take_probe(struct loader *loader, const struct definition_row *row)
+{
+    int32_t own = loader->process->rank;
+    int32_t peer = (int32_t)row->values[PROBE_PEER];
+    int64_t peer_ns = row->values[PROBE_PEER_NS];
+    *VECTOR_ADD(loader->trace->probes) =
+        (struct clock_probe){own, peer, row->values[PROBE_SENT_NS], peer_ns};
+    *VECTOR_ADD(loader->trace->probes) =
+        (struct clock_probe){peer, own, peer_ns, row->values[PROBE_RETURNED_NS]};
+}
+
+bool definitions_take(struct loader *loader, const struct definition_row *row, const char *text)
+{
+    struct process *process = loader->process;
+    struct names *names = &loader->trace->summary->names;
+    switch (row->kind) {
+    case DEFINE_WORLD:
+        return take_world(loader, row);
+    case DEFINE_OPERATION:
+        return take_operation(loader, row, text);
+    case DEFINE_COMMUNICATOR:
+        return communicators_take(loader, row, text);
+    case DEFINE_THREAD:
+        if (!process->has_world &&
+            (!process->main_thread || row->values[THREAD_TID] == process->pid))
+            process->main_thread = (uint16_t)row->id;
+        break;
+    case DEFINE_NAME:
+        loader_bind(loader, DEFINE_NAME, row->id, names_add(names, *text ? text : "(unnamed)"));
+        break;
+    case DEFINE_MODULE:
+        take_module(loader, row, text);
+        break;
+    case DEFINE_COUNTER:
+        take_counter(loader, row, text);
+        break;
+    case DEFINE_TOTAL:
+        take_total(loader, row);
+        break;
+    case DEFINE_NOTE:
+        *VECTOR_ADD(process->notes) = names_add(names, text);
+        break;
+    case DEFINE_CLOCK_PROBE:
+        take_probe(loader, row);
+        break;
+    default:
+        gpudefinitions_take(loader, row, text);
+    }
+    return true;
+}

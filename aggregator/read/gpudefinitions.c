@@ -1,0 +1,103 @@
+/* Joins the devices, code objects and kernels of all processes. */
+#include "aggregator/read/loader.h"
+#include "aggregator/read/symbols.h"
+
+#include <math.h>
+#include <string.h>
+
+static void take_device(struct loader *loader, const struct definition_row *row, const char *text)
+{
+    struct summary *summary = loader->trace->summary;
+    size_t length = strcspn(text, " ");
+    name_id address = names_add_bytes(&summary->names, text, length);
+    size_t place = loader_place(loader, KNOWN_DEVICE, map_pair(loader->process->node, address),
+                                summary->devices.count);
+    if (place == summary->devices.count)
+        *VECTOR_ADD(summary->devices) = (struct device_summary_row){
+            .node = loader->process->node,
+            .address = address,
+            .model = names_add(&summary->names, text + length + (text[length] != 0)),
+            .energy_j = NAN};
+    loader_bind(loader, DEFINE_DEVICE, row->id, place);
+}
+
+static void take_code_object(struct loader *loader, const struct definition_row *row,
+                             const char *text)
+{
+    struct trace *trace = loader->trace;
+    struct summary *summary = trace->summary;
+    unsigned long long high = (uint64_t)row->values[CODE_OBJECT_HASH_HIGH];
+    unsigned long long low = (uint64_t)row->values[CODE_OBJECT_HASH_LOW];
+    name_id hash =
+        high || low ? names_take(&summary->names, memory_format("%016llx%016llx", high, low)) : 0;
+    /* The URI of one that was loaded from memory holds a pid and an address. */
+    bool by_content = hash && strncmp(text, "memory:", strlen("memory:")) == 0;
+    uint64_t key = map_pair(hash, by_content ? 0 : names_add(&summary->names, text));
+    size_t place = loader_place(loader, KNOWN_CODE_OBJECT, key, summary->code_objects.count);
+    if (place == summary->code_objects.count) {
+        *VECTOR_ADD(summary->code_objects) =
+            (struct code_object_row){.uri = names_add(&summary->names, text),
+                                     .hash = hash,
+                                     .bytes = (uint64_t)row->values[CODE_OBJECT_BYTES]};
+        VECTOR_ADD(trace->code_object_ranks)->count = 0;
+    }
+    struct code_object_row *object = &summary->code_objects.items[place];
+    int64_t duration_ns = row->values[CODE_OBJECT_DURATION_NS];
+    object->loads++;
+    object->load_ns =
+        duration_ns < 0 || object->load_ns < 0 ? UNKNOWN : object->load_ns + duration_ns;
+    /* The process's rank is not settled yet, so its source stands in. */
+    rank_vector *sources = &trace->code_object_ranks.items[place];
+    if (!sources->count || sources->items[sources->count - 1] != (int32_t)loader->process->source)
+        *VECTOR_ADD(*sources) = (int32_t)loader->process->source;
+    loader_bind(loader, DEFINE_CODE_OBJECT, row->id, place);
+}
+
+static name_id kernel_name(struct loader *loader, const char *symbol)
+{
+    struct names *names = &loader->trace->summary->names;
+    size_t length = strlen(symbol);
+    /* AMD's symbols name the kernel's descriptor. */
+    if (length > 3 && strcmp(symbol + length - 3, ".kd") == 0)
+        length -= 3;
+    name_id mangled = names_add_bytes(names, symbol, length);
+    uint64_t key = map_mix(KNOWN_KERNEL_NAME, mangled);
+    if (!map_get(&loader->trace->known, key))
+        map_set(&loader->trace->known, key,
+                1 + (uint64_t)names_take(names, symbols_demangle(names_text(names, mangled))));
+    return (name_id)(map_get(&loader->trace->known, key) - 1);
+}
+
+static void take_kernel(struct loader *loader, const struct definition_row *row, const char *text)
+{
+    struct summary *summary = loader->trace->summary;
+    const int64_t *values = row->values;
+    name_id name = kernel_name(loader, text);
+    uint32_t object = (uint32_t)loader_look_up(loader, DEFINE_CODE_OBJECT,
+                                               (uint64_t)values[KERNEL_CODE_OBJECT], UINT32_MAX);
+    loader_bind(loader, DEFINE_KERNEL, row->id, map_pair(object + 1, name));
+    if (object != UINT32_MAX && loader_place(loader, KNOWN_SYMBOL, map_pair(object, name),
+                                             summary->symbols.count) == summary->symbols.count)
+        *VECTOR_ADD(summary->symbols) = (struct symbol_row){object,
+                                                            name,
+                                                            values[KERNEL_VECTOR_REGISTERS],
+                                                            values[KERNEL_SCALAR_REGISTERS],
+                                                            values[KERNEL_SHARED_BYTES],
+                                                            values[KERNEL_SCRATCH_BYTES],
+                                                            values[KERNEL_ARGUMENT_BYTES]};
+}
+
+void gpudefinitions_take(struct loader *loader, const struct definition_row *row, const char *text)
+{
+    if (row->kind == DEFINE_DEVICE) {
+        take_device(loader, row, text);
+    } else if (row->kind == DEFINE_CODE_OBJECT) {
+        take_code_object(loader, row, text);
+    } else if (row->kind == DEFINE_KERNEL) {
+        take_kernel(loader, row, text);
+    } else if (row->kind == DEFINE_CODE_OBJECT_UNLOAD) {
+        uint64_t place = loader_look_up(loader, DEFINE_CODE_OBJECT, row->id, UINT64_MAX);
+        if (place != UINT64_MAX)
+            loader->trace->summary->code_objects.items[place].unloads++;
+    }
+}

@@ -1,0 +1,18 @@
+/* Reads the files of a step into a trace. */
+#ifndef RANKSKEW_LOAD_H
+#define RANKSKEW_LOAD_H
+
+#include "aggregator/read/steps.h"
+#include "aggregator/trace.h"
+
+struct load_settings {
+    const char *writer;  /* the path of rankskew-writer, which recovers journals */
+    const char *scratch; /* a directory for working files; it must outlive the trace */
+    int64_t run;         /* of a step that holds several, from 1; 0 for the last */
+};
+
+/* A damaged or foreign file is skipped, with a note. One of a newer format is a failure. */
+struct trace *load_step(struct step *step, const struct load_settings *settings,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,96 @@
+/* The state of reading one process, which the files of read/ share. */
+#ifndef RANKSKEW_LOADER_H
+#define RANKSKEW_LOADER_H
+
+#include "aggregator/read/rankreader.h"
+#include "aggregator/trace.h"
+
+/* The tables of the trace that `known` finds items in. */
+enum known_kind {
+    KNOWN_NODE = 1,
+    KNOWN_OPERATION,
+    KNOWN_MODULE,
+    KNOWN_SITE,
+    KNOWN_CODE_PLACE,
+    KNOWN_GROUP,
+    KNOWN_COMMUNICATOR,
+    KNOWN_DEVICE,
+    KNOWN_CODE_OBJECT,
+    KNOWN_SYMBOL,
+    KNOWN_KERNEL_NAME,
+    KNOWN_SERIES,
+};
+
+struct mapped_module {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    uint32_t module;
+};
+
+struct call_times {
+    int64_t entry_ns;
+    int64_t exit_ns;
+};
+
+struct loader {
+    struct trace *trace;
+    struct process *process;
+    struct map ids; /* from a kind of definition and the process's id to the trace's, plus 1 */
+    struct map addresses; /* to sites and code places, plus 1 */
+    struct map made;      /* how often a communicator with these members has been defined */
+    VECTOR(struct mapped_module) modules;
+    int32_t rank_shift;              /* where each task is a world of its own: the task's number */
+    VECTOR(struct event) signatures; /* the window, as events without times */
+    uint64_t first_signature;
+    struct call_times *last_calls; /* by thread */
+    size_t last_call_count;
+    uint16_t epoch;
+    uint64_t implausible; /* rows that were left out, and count as dropped */
+    struct text text;     /* of the commit's definitions */
+};
+
+/* The place of an item in one of the trace's tables: `count` if the caller is to add it. */
+static inline size_t loader_place(struct loader *loader, enum known_kind kind, uint64_t key,
+                                  size_t count)
+{
+    return map_place(&loader->trace->known, map_mix(kind, key), count);
+}
+
+static inline void loader_bind(struct loader *loader, enum definition_kind kind, uint32_t id,
+                               uint64_t value)
+{
+    map_set(&loader->ids, map_pair(kind, id), value + 1);
+}
+
+/* `absent` if the process has no such definition. */
+static inline uint64_t loader_look_up(const struct loader *loader, enum definition_kind kind,
+                                      uint64_t id, uint64_t absent)
+{
+    uint64_t found = id <= UINT32_MAX ? map_get(&loader->ids, map_pair(kind, (uint32_t)id)) : 0;
+    return found ? found - 1 : absent;
+}
+
+/* Whether a time could be one of this process. Others mark a file as damaged. */
+static inline bool loader_is_plausible(const struct loader *loader, int64_t time_ns)
+{
+    const uint64_t two_years_ns = UINT64_C(1) << 56;
+    return (uint64_t)time_ns - (uint64_t)loader->process->start_ns + two_years_ns <
+           2 * two_years_ns;
+}
+
+/* definitions.c. `text` ends with a zero byte. False if the definition is absurd. */
+bool definitions_take(struct loader *loader, const struct definition_row *row, const char *text);
+uint32_t definitions_site(struct loader *loader, uint64_t address);
+uint32_t definitions_code_place(struct loader *loader, uint64_t address);
+
+/* communicators.c */
+bool communicators_take(struct loader *loader, const struct definition_row *row, const char *text);
+
+/* gpudefinitions.c */
+void gpudefinitions_take(struct loader *loader, const struct definition_row *row, const char *text);
+
+/* rows.c. Appends the events, device events and samples of a commit. */
+bool rows_take(struct loader *loader, struct rankreader *reader, const struct commit_row *commit);
+
+#endif

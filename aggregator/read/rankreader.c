@@ -1,0 +1,92 @@
+#include "aggregator/read/rankreader.h"
+
+#include "aggregator/util/memory.h"
+
+static bool open_commits(struct rankreader *reader, struct error *error)
+{
+    reader->commits = H5Dopen2(reader->file, rankfile_commit_layout.name, H5P_DEFAULT);
+    reader->commit_type = h5_row_type(&rankfile_commit_layout);
+    int64_t count = h5_length(reader->commits);
+    reader->commit_count = (uint64_t)max_i64(count, 0);
+    return count >= 0 || FAIL(error, "its list of commits is missing or damaged");
+}
+
+enum h5_verdict rankreader_open(const char *path, struct rankreader **reader, struct error *error)
+{
+    struct rankreader *opened = memory_array(1, sizeof *opened);
+    enum h5_verdict verdict = rankfile_open(path, &opened->file, error);
+    if (verdict == H5_OURS && (!rankfile_read_identity(opened->file, &opened->identity, error) ||
+                               !open_commits(opened, error)))
+        verdict = H5_DAMAGED;
+    if (verdict != H5_OURS) {
+        rankreader_close(opened);
+        return verdict;
+    }
+    size_t largest = 0;
+    for (size_t table = 0; table < TABLE_COUNT; table++)
+        largest = max_u64(largest,
+                          rankfile_layouts[table].row_bytes * rankfile_layouts[table].chunk_rows);
+    opened->codec = chunk_codec_create(largest);
+    *reader = opened;
+    return verdict;
+}
+
+void rankreader_close(struct rankreader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t table = 0; table < TABLE_COUNT; table++) {
+        h5_release(reader->tables[table]);
+        free(reader->rows[table]);
+    }
+    h5_release(reader->commit_type);
+    h5_release(reader->commits);
+    h5_release(reader->file);
+    chunk_codec_destroy(reader->codec);
+    free(reader);
+}
+
+static bool read_block(struct rankreader *reader, uint64_t first, uint64_t count)
+{
+    bool read =
+        h5_read_rows(reader->commits, reader->commit_type, first, count, reader->commit_block);
+    reader->block_first = first;
+    reader->block_count = read ? count : 0;
+    return read;
+}
+
+bool rankreader_commit(struct rankreader *reader, uint64_t index, struct commit_row *commit)
+{
+    if (index >= reader->commit_count)
+        return false;
+    uint64_t count = min_u64(COUNT_OF(reader->commit_block), reader->commit_count - index);
+    /* Damage further on in the block must not hide this commit. */
+    if (index - reader->block_first >= reader->block_count && !read_block(reader, index, count) &&
+        !read_block(reader, index, 1))
+        return false;
+    *commit = reader->commit_block[index - reader->block_first];
+    /* HDF5 reads what lies past the end of a file as zeros. */
+    return commit->last_ns > 0 && commit->check == rankfile_commit_check(commit);
+}
+
+const void *rankreader_rows(struct rankreader *reader, const struct commit_row *commit,
+                            enum rankfile_table table, uint64_t done, size_t *count)
+{
+    const struct h5_layout *layout = &rankfile_layouts[table];
+    uint64_t first = commit->first_row[table] + done;
+    if (!reader->codec || first < reader->next_row[table] || first > INT64_MAX ||
+        first % layout->chunk_rows)
+        return NULL;
+    /* Opened only now, a live file's table is at least as new as the commit. */
+    if (!reader->rows[table]) {
+        reader->tables[table] = H5Dopen2(reader->file, layout->name, H5P_DEFAULT);
+        reader->rows[table] = memory_resize(NULL, layout->chunk_rows, layout->row_bytes);
+    }
+    *count = min_u64(layout->chunk_rows, commit->row_count[table] - done);
+    reader->next_row[table] = first + layout->chunk_rows;
+    if ((int64_t)first >= h5_length(reader->tables[table]) ||
+        !chunk_read(reader->codec, reader->tables[table], first, layout, *count,
+                    reader->rows[table]))
+        return NULL;
+    return reader->rows[table];
+}

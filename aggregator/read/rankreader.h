@@ -1,0 +1,34 @@
+/* Reads a rank file commit by commit and chunk by chunk, trusting no size that it declares. */
+#ifndef RANKSKEW_RANKREADER_H
+#define RANKSKEW_RANKREADER_H
+
+#include "common/chunk.h"
+#include "common/rankfile.h"
+
+struct rankreader {
+    struct identity identity;
+    uint64_t commit_count; /* as the file had when it was opened */
+    hid_t file;
+    hid_t commits;
+    hid_t tables[TABLE_COUNT];
+    uint64_t next_row[TABLE_COUNT]; /* rows are read in order, and none twice */
+    void *rows[TABLE_COUNT];
+    struct commit_row commit_block[64];
+    uint64_t block_first;
+    uint64_t block_count;
+    hid_t commit_type;
+    struct chunk_codec *codec;
+};
+
+/* Sets `reader` only with H5_OURS. */
+enum h5_verdict rankreader_open(const char *path, struct rankreader **reader, struct error *error);
+void rankreader_close(struct rankreader *reader);
+
+bool rankreader_commit(struct rankreader *reader, uint64_t index, struct commit_row *commit);
+
+/* The next of a commit's rows in `table`, after the `done` that the caller has had. They stay valid
+ * until the next call for that table. NULL if they are damaged. */
+const void *rankreader_rows(struct rankreader *reader, const struct commit_row *commit,
+                            enum rankfile_table table, uint64_t done, size_t *count);
+
+#endif

@@ -1,0 +1,232 @@
+/* Decodes the narrow rows of a rank file into the trace's events. */
+#include "aggregator/read/loader.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Numbers that rows before have set for the next call row, by their signature. */
+struct call_decoder {
+    int64_t exit_ns;
+    int64_t numbers[SIGNATURE_FIRST];
+    unsigned numbers_set;
+};
+
+typedef bool row_taker(struct loader *loader, const void *rows, size_t count, void *state);
+
+static bool take_signatures(struct loader *loader, const void *rows, size_t count, void *state)
+{
+    (void)state;
+    if (loader->signatures.count + count > RANKFILE_SIGNATURE_WINDOW)
+        return false;
+    for (const struct signature_row *row = rows; count-- > 0; row++) {
+        if (row->action >= ACTION_END)
+            return false;
+        bool is_mpi = action_is_mpi(row->action);
+        *VECTOR_ADD(loader->signatures) = (struct event){
+            .bytes = row->bytes,
+            .request = row->request,
+            .peer = row->peer < PEER_ROOT ? PEER_NONE : row->peer,
+            .tag = row->tag,
+            .communicator = (uint32_t)loader_look_up(
+                loader, is_mpi ? DEFINE_COMMUNICATOR : DEFINE_NAME, row->object, 0),
+            .site = definitions_site(loader, row->site),
+            .operation =
+                is_mpi ? (uint16_t)loader_look_up(loader, DEFINE_OPERATION, row->operation, 0) : 0,
+            .thread = row->thread,
+            .action = (uint8_t)row->action,
+            .flags = (uint8_t)(row->flags & (EVENT_MATCHED - 1)),
+        };
+        if (row->thread >= loader->last_call_count) {
+            size_t known = loader->last_call_count;
+            loader->last_call_count = row->thread + 1U;
+            loader->last_calls = memory_resize(loader->last_calls, loader->last_call_count,
+                                               sizeof *loader->last_calls);
+            for (; known < loader->last_call_count; known++)
+                loader->last_calls[known] =
+                    (struct call_times){loader->process->start_ns, loader->process->start_ns};
+        }
+    }
+    return true;
+}
+
+static int64_t number_or(const struct call_decoder *decoder, unsigned signature, int64_t fallback)
+{
+    return decoder->numbers_set >> signature & 1 ? decoder->numbers[signature] : fallback;
+}
+
+static bool take_call(struct loader *loader, const struct call_row *row,
+                      struct call_decoder *decoder)
+{
+    if (row->signature - SIGNATURE_FIRST >= loader->signatures.count)
+        return false;
+    const struct event *signature = &loader->signatures.items[row->signature - SIGNATURE_FIRST];
+    int64_t entry_ns = decoder->exit_ns + number_or(decoder, SIGNATURE_LONG_GAP, row->gap_ns);
+    decoder->exit_ns = entry_ns + number_or(decoder, SIGNATURE_LONG_DURATION, row->duration_ns);
+    if (!loader_is_plausible(loader, entry_ns) || !loader_is_plausible(loader, decoder->exit_ns) ||
+        decoder->exit_ns < entry_ns)
+        return false;
+    struct call_times *times = &loader->last_calls[signature->thread];
+    if (!(signature->flags & ROW_EXTRA))
+        *times = (struct call_times){entry_ns, decoder->exit_ns};
+
+    struct event *event = spill_append(&loader->trace->events);
+    *event = *signature;
+    event->entry_ns = times->entry_ns;
+    event->exit_ns = times->exit_ns;
+    event->epoch = loader->epoch;
+    if (event->action == ACTION_POLLS) {
+        event->polls = (uint64_t)number_or(decoder, SIGNATURE_POLL_COUNT, 1);
+        event->inside_ns =
+            (int64_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_INSIDE_NS, 0),
+                             (uint64_t)(event->exit_ns - event->entry_ns));
+    }
+    loader->epoch = (uint16_t)(loader->epoch + (event->action == ACTION_RESUME));
+    loader->process->last_ns = max_i64(loader->process->last_ns, event->exit_ns);
+    decoder->numbers_set = 0;
+    return true;
+}
+
+static bool take_calls(struct loader *loader, const void *rows, size_t count, void *state)
+{
+    struct call_decoder *decoder = state;
+    for (const struct call_row *row = rows; count-- > 0; row++) {
+        if (row->signature < SIGNATURE_FIRST) {
+            decoder->numbers[row->signature] =
+                (int64_t)map_pair((uint32_t)row->gap_ns, row->duration_ns);
+            decoder->numbers_set |= 1U << row->signature;
+        } else if (!take_call(loader, row, decoder)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *name_of_action(const struct device_row *row)
+{
+    static const char *const copies[2][2] = {{"host to host", "host to device"},
+                                             {"device to host", "device to device"}};
+    switch (row->action) {
+    case DEVICE_KERNEL:
+        return "(unknown kernel)";
+    case DEVICE_COPY:
+        return copies[row->source_device != DEVICE_HOST][row->device != DEVICE_HOST];
+    case DEVICE_FILL:
+        return "fill";
+    default:
+        return row->action == DEVICE_ALLOCATE ? "allocate" : "free";
+    }
+}
+
+static bool take_device_rows(struct loader *loader, const void *rows, size_t count, void *state)
+{
+    (void)state;
+    for (const struct device_row *row = rows; count-- > 0; row++) {
+        /* The device's clock is translated by its runtime, not always well enough for this order.
+         */
+        int64_t launch_ns = row->start_ns - row->queued_ns;
+        int64_t start_ns = max_i64(row->start_ns, launch_ns);
+        if (row->action > DEVICE_FREE || row->duration_ns < 0 ||
+            !loader_is_plausible(loader, launch_ns) || !loader_is_plausible(loader, start_ns) ||
+            !loader_is_plausible(loader, start_ns + row->duration_ns)) {
+            loader->implausible++;
+            continue;
+        }
+        uint64_t kernel = row->action == DEVICE_KERNEL
+                              ? loader_look_up(loader, DEFINE_KERNEL, row->kernel, 0)
+                              : 0;
+        struct device_event *event = spill_append(&loader->trace->device_events);
+        *event = (struct device_event){
+            .launch_ns = launch_ns,
+            .start_ns = start_ns,
+            .end_ns = start_ns + row->duration_ns,
+            .bytes = row->bytes,
+            .name = (name_id)kernel
+                        ? (name_id)kernel
+                        : names_add(&loader->trace->summary->names, name_of_action(row)),
+            .code_object = (uint32_t)(kernel >> 32),
+            .device = (int32_t)loader_look_up(
+                loader, DEFINE_DEVICE, row->device ? row->device : row->source_device, UINT64_MAX),
+            .queue = row->queue,
+            .thread = row->thread,
+            .action = row->action,
+            .flags = row->flags,
+        };
+        memcpy(event->grid, row->grid, sizeof event->grid);
+        memcpy(event->workgroup, row->workgroup, sizeof event->workgroup);
+    }
+    return true;
+}
+
+static bool take_samples(struct loader *loader, const void *rows, size_t count, void *state)
+{
+    (void)state;
+    for (const struct sample_row *row = rows; count-- > 0; row++) {
+        uint32_t series = (uint32_t)loader_look_up(loader, DEFINE_COUNTER, row->counter, 0);
+        if (!series || !loader_is_plausible(loader, row->time_ns) || !isfinite(row->value)) {
+            loader->implausible++;
+            continue;
+        }
+        struct sample sample = {.time_ns = row->time_ns, .value = row->value, .series = series};
+        if (loader->trace->series.items[series].kind == COUNTER_ADDRESS)
+            sample.site = row->value > 0 && row->value < 0x1p63
+                              ? definitions_code_place(loader, (uint64_t)row->value)
+                              : 0;
+        *(struct sample *)spill_append(&loader->trace->samples) = sample;
+    }
+    return true;
+}
+
+static bool take_text(struct loader *loader, const void *rows, size_t count, void *state)
+{
+    (void)state;
+    text_add_bytes(&loader->text, rows, count);
+    /* A commit takes no more than its buffer held. */
+    return loader->text.length <= 16 * MIB;
+}
+
+static bool take_definitions(struct loader *loader, const void *rows, size_t count, void *state)
+{
+    size_t *offset = state;
+    for (const struct definition_row *row = rows; count-- > 0; row++) {
+        if (row->text_bytes > loader->text.length - *offset)
+            return false;
+        char *text = memory_format("%.*s", (int)row->text_bytes,
+                                   row->text_bytes ? loader->text.data + *offset : "");
+        bool taken = definitions_take(loader, row, text);
+        free(text);
+        if (!taken)
+            return false;
+        *offset += row->text_bytes;
+    }
+    return true;
+}
+
+bool rows_take(struct loader *loader, struct rankreader *reader, const struct commit_row *commit)
+{
+    size_t text_offset = 0;
+    struct call_decoder decoder = {.exit_ns = commit->base_ns};
+    const struct {
+        row_taker *take;
+        void *state;
+    } takers[TABLE_COUNT] = {
+        [TABLE_TEXT] = {take_text, NULL},
+        [TABLE_DEFINITIONS] = {take_definitions, &text_offset},
+        [TABLE_SIGNATURES] = {take_signatures, NULL},
+        [TABLE_CALLS] = {take_calls, &decoder},
+        [TABLE_DEVICE] = {take_device_rows, NULL},
+        [TABLE_SAMPLES] = {take_samples, NULL},
+    };
+    loader->text.length = 0;
+    if (commit->first_signature != loader->first_signature)
+        loader->signatures.count = 0;
+    loader->first_signature = commit->first_signature;
+    for (enum rankfile_table table = 0; table < TABLE_COUNT; table++) {
+        size_t count = 0;
+        for (uint64_t done = 0; done < commit->row_count[table]; done += count) {
+            const void *rows = rankreader_rows(reader, commit, table, done, &count);
+            if (!rows || !takers[table].take(loader, rows, count, takers[table].state))
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "aggregator/read/steps.h"
+
+#include "aggregator/util/map.h"
+#include "aggregator/util/text.h"
+#include "common/identity.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+typedef VECTOR(char *) name_vector;
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* Empty if it is no directory. */
+static name_vector list_directory(const char *path)
+{
+    name_vector names = {0};
+    DIR *listing = opendir(path);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (entry->d_name[0] != '.')
+            *VECTOR_ADD(names) = memory_format("%s", entry->d_name);
+    }
+    if (listing)
+        closedir(listing);
+    VECTOR_SORT(names, compare_names);
+    return names;
+}
+
+static void free_names(name_vector *names)
+{
+    VECTOR_EACH (name, *names)
+        free(*name);
+    free(names->items);
+}
+
+static bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    return length > strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+static void add_file(struct step *step, const char *directory, const char *name)
+{
+    bool is_journal = ends_with(name, JOURNAL_SUFFIX);
+    /* Another HDF5 file is taken up too, so that it gets named rather than passed over. */
+    if (!is_journal && (!ends_with(name, RANKFILE_SUFFIX) || strncmp(name, "job.", 4) == 0))
+        return;
+    char *stem = memory_format("%s/%.*s", directory, (int)(strrchr(name, '.') - name), name);
+    struct source *source =
+        step->sources.count ? &step->sources.items[step->sources.count - 1] : NULL;
+    if (source && strcmp(source->stem, stem) == 0) {
+        free(stem);
+    } else {
+        source = VECTOR_ADD(step->sources);
+        source->stem = stem;
+    }
+    source->has_journal |= is_journal;
+    source->has_rank_file |= !is_journal;
+}
+
+/* A step's directory holds one directory for each host. */
+static struct step *read_step(const char *directory, const char *name)
+{
+    struct step *step = memory_array(1, sizeof *step);
+    step->directory = memory_format("%s", directory);
+    step->name = memory_format("%s", name);
+    name_vector hosts = list_directory(directory);
+    VECTOR_EACH (host, hosts) {
+        char *path = memory_format("%s/%s", directory, *host);
+        name_vector files = list_directory(path);
+        VECTOR_EACH (file, files)
+            add_file(step, path, *file);
+        free_names(&files);
+        free(path);
+    }
+    free_names(&hosts);
+    return step;
+}
+
+/* When its last process started, or 0 without one. Our files end in that time, in hexadecimal. */
+static uint64_t start_of(const struct step *step)
+{
+    uint64_t latest = 0;
+    VECTOR_EACH (source, step->sources) {
+        const char *name = strrchr(source->stem, '/') + 1;
+        if (strncmp(name, RANKFILE_PREFIX, strlen(RANKFILE_PREFIX)) != 0)
+            continue;
+        const char *time = strrchr(name, '.');
+        uint64_t start = max_u64(1, time ? strtoull(time + 1, NULL, 16) : 0);
+
+        latest = max_u64(latest, start);
+    }
+    return latest;
+}
+
+/* Stores to a mapped file need not change its time, so a journal counts by its first bytes, which
+ * hold the positions of its buffers. */
+static uint64_t fingerprint_of(const char *stem, const char *suffix)
+{
+    static char start[16384];
+    struct stat status = {0};
+    char *path = memory_format("%s%s", stem, suffix);
+    stat(path, &status);
+    uint64_t hash = map_mix((uint64_t)status.st_size,
+                            (uint64_t)(status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec));
+    int descriptor =
+        strcmp(suffix, JOURNAL_SUFFIX) == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (descriptor >= 0) {
+        ssize_t got = read(descriptor, start, sizeof start);
+        hash = XXH3_64bits(start, got > 0 ? (size_t)got : 0);
+        close(descriptor);
+    }
+    free(path);
+    return hash;
+}
+
+static void take_fingerprint(struct step *step)
+{
+    VECTOR_EACH (source, step->sources) {
+        const char *name = strrchr(source->stem, '/');
+        step->fingerprint = map_mix(step->fingerprint, XXH3_64bits(name, strlen(name)));
+        if (source->has_rank_file)
+            step->fingerprint =
+                map_mix(step->fingerprint, fingerprint_of(source->stem, RANKFILE_SUFFIX));
+        if (source->has_journal)
+            step->fingerprint =
+                map_mix(step->fingerprint, fingerprint_of(source->stem, JOURNAL_SUFFIX));
+    }
+}
+
+/* `available` gets the names of all steps. */
+static struct step *choose_step(const char *path, const char *wanted, struct text *available)
+{
+    struct step *chosen = NULL;
+    size_t count = 0;
+    name_vector names = list_directory(path);
+    VECTOR_EACH (name, names) {
+        char *directory = memory_format("%s/%s", path, *name);
+        struct step *step = read_step(directory, *name);
+        free(directory);
+        uint64_t start = start_of(step);
+        if (start)
+            text_add(available, "%s%s", count++ ? ", " : "", *name);
+        if (start && (wanted ? strcmp(wanted, *name) == 0 : !chosen || start >= start_of(chosen))) {
+            step_destroy(chosen);
+            chosen = step;
+        } else {
+            step_destroy(step);
+        }
+    }
+    free_names(&names);
+    if (chosen)
+        chosen->other_steps = count - 1;
+    return chosen;
+}
+
+static struct step *as_step_itself(const char *path, const char *wanted)
+{
+    char *resolved = realpath(path, NULL);
+    struct step *step = resolved ? read_step(path, strrchr(resolved, '/') + 1) : NULL;
+    free(resolved);
+    if (step && start_of(step) && (!wanted || strcmp(wanted, step->name) == 0))
+        return step;
+    step_destroy(step);
+    return NULL;
+}
+
+struct step *step_find(const char *path, const char *name, struct error *error)
+{
+    DIR *listing = opendir(path);
+    if (!listing) {
+        error_format(error, "cannot read %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    closedir(listing);
+    struct text available = {0};
+    struct step *step = choose_step(path, name, &available);
+    if (!step)
+        step = as_step_itself(path, name);
+    if (step)
+        take_fingerprint(step);
+    else if (available.length)
+        error_format(error, "%s has no step '%s'; it has %s", path, name, available.data);
+    else
+        error_format(
+            error, "%s holds no rank files; give the directory that 'rankskew run -o' wrote", path);
+    free(available.data);
+    return step;
+}
+
+void step_destroy(struct step *step)
+{
+    if (!step)
+        return;
+    VECTOR_EACH (source, step->sources)
+        free(source->stem);
+    free(step->sources.items);
+    free(step->directory);
+    free(step->name);
+    free(step);
+}

@@ -1,0 +1,96 @@
+#include "aggregator/result/summary.h"
+
+#include "aggregator/result/tables.h"
+#include "aggregator/util/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+struct summary *summary_create(void)
+{
+    struct summary *summary = memory_array(1, sizeof *summary);
+    names_add(&summary->names, "");
+    return summary;
+}
+
+void summary_destroy(struct summary *summary)
+{
+    if (!summary)
+        return;
+    for (const struct summary_table *table = summary_tables; table->layout.name; table++)
+        free(tables_rows(summary, table)->items);
+    names_clear(&summary->names);
+    free(summary);
+}
+
+const char *summary_host(const struct summary *summary, const struct rank_row *rank)
+{
+    return rank->node < summary->nodes.count
+               ? summary_text(summary, summary->nodes.items[rank->node].host)
+               : "";
+}
+
+void summary_note(struct summary *summary, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    VECTOR_ADD(summary->notes)->text = names_add(&summary->names, text);
+}
+
+char *summary_missing_ranks(const struct summary *summary)
+{
+    struct text list = {0};
+    int64_t expected = 0;
+    for (size_t index = 0; index <= summary->ranks.count; index++) {
+        int64_t present =
+            index < summary->ranks.count ? summary->ranks.items[index].rank : summary->facts.size;
+        if (present > expected)
+            text_add(&list, "%s%lld", list.length ? "," : "", (long long)expected);
+        if (present > expected + 1)
+            text_add(&list, "-%lld", (long long)present - 1);
+        expected = present + 1;
+    }
+    return text_release(&list);
+}
+
+static int compare_imbalance(const void *left, const void *right)
+{
+    const struct spread *first = left;
+    const struct spread *second = right;
+    int order =
+        COMPARE((double)second->max_ns - second->mean_ns, (double)first->max_ns - first->mean_ns);
+    return order ? order : COMPARE(second->max_ns, first->max_ns);
+}
+
+spread_vector summary_spreads(const struct summary *summary, enum total_kind kind)
+{
+    spread_vector spreads = {0};
+    struct map places = {0};
+    VECTOR_EACH (total, summary->totals) {
+        if (total->kind != kind)
+            continue;
+        size_t place = map_place(&places, total->name, spreads.count);
+        struct spread *spread =
+            place == spreads.count ? VECTOR_ADD(spreads) : &spreads.items[place];
+        if (spread->rank_count++ == 0)
+            *spread = (struct spread){total->name, 0, total->total_ns, total->total_ns, 0,
+                                      total->rank, 1};
+        spread->count += total->count;
+        spread->mean_ns += (double)total->total_ns / (double)summary->ranks.count;
+        spread->min_ns = min_i64(spread->min_ns, total->total_ns);
+        if (total->total_ns > spread->max_ns) {
+            spread->max_ns = total->total_ns;
+            spread->max_rank = total->rank;
+        }
+    }
+    VECTOR_EACH (spread, spreads) {
+        if (spread->rank_count < summary->ranks.count)
+            spread->min_ns = 0;
+    }
+    VECTOR_SORT(spreads, compare_imbalance);
+    map_clear(&places);
+    return spreads;
+}

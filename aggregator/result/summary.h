@@ -1,0 +1,248 @@
+/* The result of a merge: all that a report shows, as the small tables of job.h5.
+ * Text, JSON and status are views of this. docs/format.md describes each column.
+ *
+ * Members of type name_id number a text in `names`. Times are nanoseconds on the aligned clock,
+ * counted from the start of the job's first process. */
+#ifndef RANKSKEW_SUMMARY_H
+#define RANKSKEW_SUMMARY_H
+
+#include "aggregator/util/names.h"
+
+typedef uint32_t name_id;
+
+/* In place of a count, time or bound that is not known. */
+#define UNKNOWN INT64_C(-1)
+
+struct job_facts {
+    int64_t size;
+    int64_t complete;
+    int64_t uses_mpi;
+    int64_t runs; /* how many runs the step holds */
+    int64_t run;  /* which of them this is, from 1 */
+    int64_t start_realtime_ns;
+    int64_t window_ns; /* T */
+    int64_t events;
+    int64_t source_fingerprint;
+    int64_t matched_messages;
+    int64_t unmatched_sends;
+    int64_t unmatched_receives;
+    int64_t unmatched_collectives;
+    int64_t acausal_messages;
+    int64_t critical_path_ns;
+    /* NaN where there is nothing to compute them from: */
+    double parallel_efficiency;
+    double load_balance;
+    double communication_efficiency;
+    double device_load_balance;
+    double device_communication;
+    double device_orchestration;
+    double energy_j;
+    char step[128];
+    char job[64];
+    char command[4096];
+};
+
+struct rank_row {
+    int32_t rank;
+    uint32_t node;
+    uint32_t complete;
+    name_id ending;
+    name_id open_call;
+    name_id affinity;
+    uint64_t dropped;
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t trace_end_ns; /* where the size cap or damage cut the trace, or UNKNOWN */
+    int64_t paused_ns;
+    int64_t useful_ns;
+    int64_t mpi_ns;
+    int64_t waited_ns;
+    int64_t caused_wait_ns;
+    int64_t gpu_wait_ns;
+    int64_t critical_ns;
+};
+
+struct node_row {
+    name_id host;
+    name_id clock_method;
+    int64_t clock_offset_ns;
+    int64_t clock_bound_ns; /* or UNKNOWN */
+    double clock_drift_ppm;
+    double energy_j;
+};
+
+enum total_kind {
+    TOTAL_CALL,
+    TOTAL_KERNEL,
+    TOTAL_COPY,
+    TOTAL_REGION,
+    TOTAL_FUNCTION,
+    TOTAL_WAIT,
+    TOTAL_ALLOCATION,
+    TOTAL_KIND_COUNT,
+};
+
+/* Sorted by rank. */
+struct total_row {
+    int32_t rank;
+    uint32_t kind;
+    name_id name;
+    uint64_t count;
+    int64_t total_ns;
+    int64_t wait_ns;
+    uint64_t amount; /* bytes; for a kernel, work-items */
+};
+
+struct message_row {
+    int32_t from;
+    int32_t to;
+    uint64_t count;
+    uint64_t bytes;
+};
+
+struct wait_row {
+    int32_t waiter;
+    int32_t late;
+    uint64_t count;
+    int64_t wait_ns;
+};
+
+/* Sorted by rank. For a counter that only grows, min, mean and max are rates and `total` is set. */
+struct counter_row {
+    int32_t rank;
+    name_id name;
+    name_id unit;
+    name_id scope;
+    int32_t device; /* or -1 */
+    uint64_t samples;
+    double min;
+    double mean;
+    double max;
+    double total;
+};
+
+struct device_summary_row {
+    uint32_t node;
+    name_id address;
+    name_id model;
+    name_id ranks;
+    int64_t kernel_ns;
+    int64_t copy_ns; /* outside kernels */
+    double energy_j;
+};
+
+struct code_object_row {
+    name_id uri;
+    name_id hash;
+    name_id ranks;
+    uint64_t bytes;
+    uint64_t loads;
+    uint64_t unloads;
+    int64_t load_ns; /* of all loads, or UNKNOWN */
+};
+
+struct symbol_row {
+    uint32_t code_object;
+    name_id name;
+    int64_t vector_registers;
+    int64_t scalar_registers;
+    int64_t shared_bytes;
+    int64_t scratch_bytes;
+    int64_t argument_bytes;
+};
+
+struct site_row {
+    name_id module;
+    name_id function;
+    name_id file;
+    uint32_t line;
+    uint64_t offset;
+};
+
+struct cause_row {
+    int32_t rank;
+    name_id activity;
+    int64_t caused_wait_ns;
+};
+
+struct critical_row {
+    name_id activity;
+    int64_t critical_ns;
+    int64_t imbalance_ns;
+};
+
+struct finding_row {
+    name_id kind;
+    name_id ranks;
+    name_id cause;
+    name_id text;
+    name_id next_step;
+    int64_t cost_ns;
+    int64_t saving_ns; /* of run time, at most; or UNKNOWN */
+};
+
+/* Where a rank that did not finish was last seen. */
+struct state_row {
+    int32_t rank;
+    name_id doing;
+    name_id waits_for;
+    int64_t for_ns;
+};
+
+struct note_row {
+    name_id text;
+};
+
+struct summary {
+    struct job_facts facts;
+    struct names names;
+    VECTOR(struct rank_row) ranks;
+    VECTOR(struct node_row) nodes;
+    VECTOR(struct total_row) totals;
+    VECTOR(struct message_row) messages;
+    VECTOR(struct wait_row) waits;
+    VECTOR(struct counter_row) counters;
+    VECTOR(struct device_summary_row) devices;
+    VECTOR(struct code_object_row) code_objects;
+    VECTOR(struct symbol_row) symbols;
+    VECTOR(struct site_row) sites;
+    VECTOR(struct cause_row) causes;
+    VECTOR(struct critical_row) critical;
+    VECTOR(struct finding_row) findings;
+    VECTOR(struct state_row) states;
+    VECTOR(struct note_row) notes;
+};
+
+struct summary *summary_create(void);
+void summary_destroy(struct summary *summary);
+
+static inline const char *summary_text(const struct summary *summary, name_id name)
+{
+    return names_text(&summary->names, name);
+}
+
+const char *summary_host(const struct summary *summary, const struct rank_row *rank);
+
+/* Adds a sentence on what is missing or uncertain. */
+void summary_note(struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The ranks of the job that have no row, as "0-3,8". The caller frees it. */
+char *summary_missing_ranks(const struct summary *summary);
+
+/* One name's time across all ranks with data. A rank without it counts as 0. */
+struct spread {
+    name_id name;
+    uint64_t count;
+    int64_t min_ns;
+    int64_t max_ns;
+    double mean_ns;
+    int32_t max_rank;
+    size_t rank_count;
+};
+
+typedef VECTOR(struct spread) spread_vector;
+
+/* Sorted by imbalance, which is max minus mean. The caller frees the items. */
+spread_vector summary_spreads(const struct summary *summary, enum total_kind kind);
+
+#endif

@@ -1,0 +1,110 @@
+/* The large tables of job.h5, with a row for each thing that happened. docs/format.md describes
+ * each column. Threads are numbered so that 0 is the one that the figures follow. */
+#ifndef RANKSKEW_TIMELINE_H
+#define RANKSKEW_TIMELINE_H
+
+#include "aggregator/result/tables.h"
+
+enum timeline_table {
+    TIMELINE_CALLS,
+    TIMELINE_TRANSFERS,
+    TIMELINE_SPANS,
+    TIMELINE_DEVICE,
+    TIMELINE_SAMPLES,
+    TIMELINE_TABLE_COUNT,
+};
+
+struct timeline_call {
+    int64_t start_ns;
+    int64_t duration_ns;
+    int64_t mpi_ns; /* less than the duration for a run of polls */
+    int64_t wait_ns;
+    uint64_t bytes;
+    uint32_t count; /* 0 for a call that never returned */
+    int32_t rank;
+    uint32_t thread;
+    name_id name;
+    uint32_t site;
+    uint32_t communicator;
+    int32_t peer;
+    int32_t tag;
+    int32_t late_rank;
+    name_id wait_pattern;
+};
+
+/* A matched message, among the rows of the rank that received it. */
+struct timeline_transfer {
+    int64_t send_ns;
+    int64_t receive_ns;
+    uint64_t bytes;
+    int32_t from;
+    int32_t to;
+    uint32_t from_thread;
+    uint32_t to_thread;
+    uint32_t communicator;
+    int32_t tag;
+};
+
+enum span_kind {
+    SPAN_REGION,
+    SPAN_GPU_WAIT,
+    SPAN_PAUSE
+};
+
+struct timeline_span {
+    int64_t start_ns;
+    int64_t duration_ns;
+    int32_t rank;
+    uint32_t thread;
+    name_id name;
+    uint8_t kind;
+    uint8_t depth;
+};
+
+struct timeline_device {
+    int64_t launch_ns;
+    int64_t start_ns;
+    int64_t duration_ns;
+    uint64_t bytes;
+    int32_t rank;
+    uint32_t thread;
+    name_id name;
+    int32_t device;
+    uint32_t grid_x;
+    uint32_t grid_y;
+    uint32_t grid_z;
+    uint16_t workgroup_x;
+    uint16_t workgroup_y;
+    uint16_t workgroup_z;
+    uint16_t queue;
+    uint8_t kind; /* enum device_action */
+    uint8_t finished;
+};
+
+struct timeline_sample {
+    int64_t time_ns;
+    double value;
+    int32_t rank;
+    name_id name;
+    name_id unit;
+    int32_t device;
+};
+
+/* One for each row of `ranks`: where its rows start in each table, and how many there are. */
+struct timeline_index {
+    int32_t rank;
+    uint64_t first[TIMELINE_TABLE_COUNT];
+    uint64_t count[TIMELINE_TABLE_COUNT];
+};
+
+struct timeline_path {
+    int64_t start_ns;
+    int64_t end_ns;
+    int32_t rank;
+};
+
+extern const struct h5_layout timeline_layouts[TIMELINE_TABLE_COUNT];
+extern const struct h5_layout timeline_index_layout;
+extern const struct h5_layout timeline_path_layout;
+
+#endif

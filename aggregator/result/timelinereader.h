@@ -1,0 +1,36 @@
+/* Streams the timeline of a job.h5, one chunk of each table at a time. */
+#ifndef RANKSKEW_TIMELINEREADER_H
+#define RANKSKEW_TIMELINEREADER_H
+
+#include "aggregator/result/timeline.h"
+
+struct timelinereader;
+
+/* One rank's rows in one table. */
+struct timeline_cursor {
+    struct timelinereader *reader;
+    enum timeline_table table;
+    uint64_t next;
+    uint64_t end;
+};
+
+/* `summary` is that of the same file. */
+struct timelinereader *timelinereader_open(const char *path, const struct summary *summary,
+                                           struct error *error);
+
+/* False if any row could not be read. Accepts NULL. */
+bool timelinereader_close(struct timelinereader *reader, struct error *error);
+
+/* `row` numbers the summary's ranks. Going through ranks in order reads each chunk once. */
+struct timeline_cursor timelinereader_seek(struct timelinereader *reader, enum timeline_table table,
+                                           size_t row);
+
+/* NULL at the end. Valid until the next call for that table. Numbers in it that refer to other
+ * tables come from a file, so check them. */
+const void *timelinereader_next(struct timeline_cursor *cursor);
+
+/* In order of time. They belong to the reader. */
+const struct timeline_path *timelinereader_critical_path(struct timelinereader *reader,
+                                                         size_t *count);
+
+#endif

@@ -1,0 +1,43 @@
+#include "aggregator/util/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (memory)
+        return memory;
+    fputs("rankskew: out of memory\n", stderr);
+    exit(1);
+}
+
+void *memory_array(size_t count, size_t item_bytes)
+{
+    return checked(calloc(count ? count : 1, item_bytes));
+}
+
+void *memory_resize(void *memory, size_t count, size_t item_bytes)
+{
+    return checked(reallocarray(memory, count ? count : 1, item_bytes));
+}
+
+char *memory_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *memory_append(void *items, size_t *count, size_t *capacity, size_t item_bytes)
+{
+    char **array = items;
+    if (*count == *capacity) {
+        *capacity = *capacity + *capacity / 2 + 8;
+        *array = memory_resize(*array, *capacity, item_bytes);
+    }
+    return memset(*array + (*count)++ * item_bytes, 0, item_bytes);
+}

@@ -1,0 +1,42 @@
+/* Memory for the command. Running out of it ends the command with a sentence, which nothing in the
+ * collector may do. */
+#ifndef RANKSKEW_MEMORY_H
+#define RANKSKEW_MEMORY_H
+
+#include "common/base.h"
+
+#include <stdlib.h>
+
+/* Zeroed, and never NULL. */
+void *memory_array(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *memory_resize(void *memory, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
+
+/* An array that grows. It starts as {0}, and its items move when it grows. */
+#define VECTOR(type)                                          \
+    struct {                                                  \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */ \
+        size_t count;                                         \
+        size_t capacity;                                      \
+    }
+
+/* `items` is the address of the vector's pointer. */
+void *memory_append(void *items, size_t *count, size_t *capacity, size_t item_bytes)
+    __attribute__((returns_nonnull));
+
+/* Adds a zeroed item and gives its address. */
+#define VECTOR_ADD(vector)                                                       \
+    ((__typeof__((vector).items))memory_append(&(vector).items, &(vector).count, \
+                                               &(vector).capacity,               \
+                                               sizeof(__typeof__(*(vector).items))))
+
+/* The loop's body must not add to the vector. */
+#define VECTOR_EACH(item, vector)                              \
+    for (__typeof__(*(vector).items) *(item) = (vector).items; \
+         (item) && (item) < (vector).items + (vector).count; (item)++)
+
+#define VECTOR_SORT(vector, compare)                                                         \
+    ((vector).count ? qsort((vector).items, (vector).count, sizeof *(vector).items, compare) \
+                    : (void)0)
+
+#endif
