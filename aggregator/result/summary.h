@@ -193,6 +193,27 @@ struct note_row {
     name_id text;
 };
 
+/* All but LAYER_GPU_BUSY follow the main thread, and add up to the cell's time on all its ranks. */
+enum activity_layer {
+    LAYER_USEFUL, /* outside MPI, and not blocked on the GPU */
+    LAYER_TRANSFER,
+    LAYER_WAITING,
+    LAYER_GPU_WAIT,
+    LAYER_NO_DATA, /* outside the rank's window or the selection, paused, or past its trace */
+    LAYER_GPU_BUSY,
+    LAYER_COUNT,
+};
+
+/* One stretch of time on the ranks with data from `first_rank` to `last_rank`. */
+struct activity_cell {
+    int32_t first_rank;
+    int32_t last_rank;
+    uint32_t rank_count;
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t time_ns[LAYER_COUNT]; /* summed over the ranks */
+};
+
 struct summary {
     struct job_facts facts;
     struct names names;
