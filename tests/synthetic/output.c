@@ -1,0 +1,180 @@
+/* Keeps a rank's rows in memory until they fill a commit, so that only long ranks stay open. */
+#include "tests/synthetic/model.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define START_REALTIME_NS (1700000000 * NS_PER_S)
+
+enum {
+    COMMIT_CALLS = 16 * RANKFILE_CALL_CHUNK_ROWS,
+    FIRST_PID = 1000,
+};
+
+static const struct node *node_of(const struct job *job, const struct rank *rank)
+{
+    return (const struct node *)job->nodes.bytes + rank->node;
+}
+
+static int64_t own_ns(const struct job *job, const struct rank *rank, int64_t true_ns)
+{
+    const struct node *node = node_of(job, rank);
+    int64_t before_ns = min_i64(true_ns, node->change_ns);
+    return node->offset_ns + true_ns +
+           llround(node->drift[0] * (double)before_ns +
+                   node->drift[1] * (double)(true_ns - before_ns));
+}
+
+static void *add_row(struct rank *rank, enum rankfile_table table)
+{
+    return list_add(&rank->rows[table], rankfile_layouts[table].row_bytes);
+}
+
+static void append_rows(struct store *store, const struct rank *rank)
+{
+    for (enum rankfile_table table = 0; table < TABLE_COUNT; table++) {
+        size_t bytes = rankfile_layouts[table].row_bytes;
+        for (size_t row = 0; row < rank->rows[table].count; row++)
+            memcpy(store_append(store, table), rank->rows[table].bytes + row * bytes, bytes);
+    }
+}
+
+static void open_store(const struct job *job, struct rank *rank)
+{
+    struct identity identity = {
+        .rank = rank->number,
+        .size = job->size,
+        .pid = FIRST_PID + rank->number,
+        .start_boottime_ns = own_ns(job, rank, 0),
+        .start_realtime_ns = START_REALTIME_NS + node_of(job, rank)->wall_error_ns,
+        .flush_period_ns = NS_PER_S,
+        .job = "synthetic",
+        .command = "./synthetic",
+    };
+    snprintf(identity.step, sizeof identity.step, "%s", strrchr(job->directory, '/') + 1);
+    snprintf(identity.host, sizeof identity.host, "node%d", rank->node);
+    snprintf(identity.clock, sizeof identity.clock, "boot%d", rank->node);
+    snprintf(identity.affinity, sizeof identity.affinity, "%s", rank->affinity);
+    char path[PATH_MAX];
+    size_t length = (size_t)snprintf(path, sizeof path, "%s/%s", job->directory, identity.host);
+    mkdir(path, 0777);
+    snprintf(path + length, sizeof path - length, "/" RANKFILE_PREFIX "%d.%d.%llx" RANKFILE_SUFFIX,
+             rank->number, (int)identity.pid, (long long)(identity.start_realtime_ns / NS_PER_US));
+    struct error error;
+    rank->store = store_create(path, &identity, &error);
+    if (!rank->store)
+        die(error.text);
+    append_rows(rank->store, &job->everyone);
+}
+
+static void commit(const struct job *job, struct rank *rank, enum ending ending)
+{
+    if (!rank->store)
+        open_store(job, rank);
+    append_rows(rank->store, rank);
+    for (size_t table = 0; table < TABLE_COUNT; table++)
+        rank->rows[table].count = 0;
+    int64_t last_ns = own_ns(job, rank, rank->now_ns);
+    struct commit_row row = {
+        .base_ns = rank->base_ns,
+        .boottime_ns = last_ns,
+        .realtime_ns = START_REALTIME_NS + node_of(job, rank)->wall_error_ns + rank->now_ns,
+        .last_ns = last_ns,
+        .ending = ending,
+    };
+    struct error error;
+    if (!store_commit(rank->store, &row, &error))
+        die(error.text);
+    rank->base_ns = rank->stored_exit_ns;
+}
+
+void output_define(struct rank *rank, struct definition_row row, const char *text)
+{
+    row.text_bytes = strlen(text);
+    *(struct definition_row *)add_row(rank, TABLE_DEFINITIONS) = row;
+    while (*text)
+        *(char *)add_row(rank, TABLE_TEXT) = *text++;
+}
+
+/* A rank repeats itself, so the search starts after the last hit. */
+static uint32_t intern(struct rank *rank, const struct signature_row *signature)
+{
+    const struct signature_row *known = (const struct signature_row *)rank->signatures.bytes;
+    size_t count = rank->signatures.count;
+    for (size_t tried = 0; tried < count; tried++) {
+        size_t place = rank->next_signature < count ? rank->next_signature : 0;
+        rank->next_signature = place + 1;
+        if (memcmp(&known[place], signature, sizeof *signature) == 0)
+            return (uint32_t)place;
+    }
+    *(struct signature_row *)list_add(&rank->signatures, sizeof *signature) = *signature;
+    *(struct signature_row *)add_row(rank, TABLE_SIGNATURES) = *signature;
+    return (uint32_t)count;
+}
+
+static void add_call(struct rank *rank, int64_t gap_ns, int64_t duration_ns, uint32_t signature)
+{
+    *(struct call_row *)add_row(rank, TABLE_CALLS) =
+        (struct call_row){(int32_t)gap_ns, (uint32_t)duration_ns, signature};
+}
+
+void output_call(const struct job *job, struct rank *rank, struct signature_row signature,
+                 int64_t entry_ns, int64_t exit_ns)
+{
+    if (!job->directory)
+        return;
+    if (!rank->base_ns)
+        rank->base_ns = rank->stored_exit_ns = own_ns(job, rank, 0);
+    int64_t gap_ns = own_ns(job, rank, entry_ns) - rank->stored_exit_ns;
+    int64_t duration_ns = own_ns(job, rank, exit_ns) - rank->stored_exit_ns - gap_ns;
+    rank->stored_exit_ns += gap_ns + duration_ns;
+    if (gap_ns > INT32_MAX)
+        add_call(rank, gap_ns >> 32, gap_ns, SIGNATURE_LONG_GAP);
+    if (duration_ns > UINT32_MAX)
+        add_call(rank, duration_ns >> 32, duration_ns, SIGNATURE_LONG_DURATION);
+    signature.thread = 1;
+    add_call(rank, gap_ns, duration_ns, SIGNATURE_FIRST + intern(rank, &signature));
+    if (rank->rows[TABLE_CALLS].count >= COMMIT_CALLS)
+        commit(job, rank, ENDING_NONE);
+}
+
+void output_kernel(const struct job *job, struct rank *rank, const struct instruction *launch,
+                   int64_t start_ns, int64_t end_ns)
+{
+    if (job->directory)
+        *(struct device_row *)add_row(rank, TABLE_DEVICE) = (struct device_row){
+            .start_ns = own_ns(job, rank, start_ns),
+            .duration_ns = end_ns - start_ns,
+            .queued_ns = start_ns - rank->now_ns,
+            .kernel = (uint32_t)launch->name,
+            .grid = {(uint32_t)launch->size, 1, 1},
+            .workgroup = {256, 1, 1},
+            .device = 1,
+            .queue = 1,
+            .thread = 1,
+            .action = DEVICE_KERNEL,
+        };
+}
+
+void output_sample(const struct job *job, struct rank *rank, int counter, int64_t time_ns,
+                   double value)
+{
+    if (job->directory)
+        *(struct sample_row *)add_row(rank, TABLE_SAMPLES) =
+            (struct sample_row){own_ns(job, rank, time_ns), value, (uint64_t)counter};
+}
+
+void output_finish(const struct job *job, struct rank *rank)
+{
+    if (!job->directory)
+        return;
+    struct error error;
+    commit(job, rank, rank->finishes ? ENDING_EXIT : ENDING_ABRUPT);
+    if (!store_close(rank->store, &error))
+        die(error.text);
+    store_destroy(rank->store);
+}
