@@ -130,18 +130,13 @@ static struct phrase whole_number(uint64_t number)
     return phrase;
 }
 
-static bool is_outside_window(const char *name)
-{
-    return strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
-}
-
 static void print_totals(const struct terminal *terminal, const struct summary *summary,
                          enum total_kind kind, const char *title, size_t limit)
 {
     spread_vector spreads = summary_spreads(summary, kind);
     size_t count = 0;
     VECTOR_EACH (spread, spreads) {
-        if (kind != TOTAL_CALL || !is_outside_window(summary_text(summary, spread->name)))
+        if (kind != TOTAL_CALL || !summary_is_outside_window(summary, spread->name))
             spreads.items[count++] = *spread;
     }
     if (count && limit)

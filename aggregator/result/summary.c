@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 struct summary *summary_create(void)
 {
@@ -28,6 +29,12 @@ const char *summary_host(const struct summary *summary, const struct rank_row *r
     return rank->node < summary->nodes.count
                ? summary_text(summary, summary->nodes.items[rank->node].host)
                : "";
+}
+
+bool summary_is_outside_window(const struct summary *summary, name_id call)
+{
+    const char *name = summary_text(summary, call);
+    return strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
 }
 
 void summary_note(struct summary *summary, const char *format, ...)

@@ -244,6 +244,9 @@ static inline const char *summary_text(const struct summary *summary, name_id na
 
 const char *summary_host(const struct summary *summary, const struct rank_row *rank);
 
+/* Whether that MPI call opens or closes a rank's window, and so is no part of it. */
+bool summary_is_outside_window(const struct summary *summary, name_id call);
+
 /* Adds a sentence on what is missing or uncertain. */
 void summary_note(struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 
