@@ -119,29 +119,35 @@ const char *cli_value(const struct command_line *line, const char *name)
 int cli_obtain(const struct command_line *line, const char *path, enum merge_mode mode,
                struct merged *merged)
 {
+    return cli_obtain_by(line, (struct step_flags){"step", "run"}, path, mode, merged);
+}
+
+int cli_obtain_by(const struct command_line *line, struct step_flags flags, const char *path,
+                  enum merge_mode mode, struct merged *merged)
+{
     struct error error;
     char writer[PATH_MAX] = INSTALL_WRITER;
-    const char *run = cli_value(line, "run");
+    const char *run = cli_value(line, flags.run);
     char *end = NULL;
     struct merge_request request = {.mode = mode,
                                     .path = path,
-                                    .step = cli_value(line, "step"),
+                                    .step = cli_value(line, flags.step),
                                     .run = run ? strtoll(run, &end, 10) : 0,
                                     .output =
                                         mode == MERGE_ALWAYS ? cli_value(line, "output") : NULL,
                                     .writer = writer};
     if (run && (*end || request.run < 1))
-        return cli_complain(EXIT_USAGE, "--run: '%s' is not a number from 1 on", run);
+        return cli_complain(EXIT_USAGE, "--%s: '%s' is not a number from 1 on", flags.run, run);
     /* Only a killed job needs the writer, and recovery then says that it is missing. */
     cli_find_part(INSTALL_WRITER, writer, NULL);
     if (!merge_obtain(&request, merged, &error))
         return cli_complain(EXIT_FAILED, "%s", error.text);
     const struct job_facts *facts = &merged->summary->facts;
     if (merged->other_steps && !request.step)
-        cli_complain(EXIT_DONE, "taking step %s, the latest of %zu; --step picks another",
-                     facts->step, merged->other_steps + 1);
+        cli_complain(EXIT_DONE, "taking step %s, the latest of %zu; --%s picks another",
+                     facts->step, merged->other_steps + 1, flags.step);
     if (facts->runs > 1 && !run)
-        cli_complain(EXIT_DONE, "taking run %lld of the %lld in step %s; --run picks another",
-                     (long long)facts->run, (long long)facts->runs, facts->step);
+        cli_complain(EXIT_DONE, "taking run %lld of the %lld in step %s; --%s picks another",
+                     (long long)facts->run, (long long)facts->runs, facts->step, flags.run);
     return EXIT_DONE;
 }

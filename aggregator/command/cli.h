@@ -41,7 +41,7 @@ struct command {
 };
 
 extern const struct command run_command, merge_command, report_command, status_command,
-    counters_command, doctor_command;
+    counters_command, doctor_command, compare_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int cli_run(const struct command *command, int argc, char **argv);
@@ -66,5 +66,14 @@ bool cli_find_part(const char *part, char path[PATH_MAX], struct error *error);
  * Returns an exit status; with EXIT_DONE, the caller clears `merged`. */
 int cli_obtain(const struct command_line *line, const char *path, enum merge_mode mode,
                struct merged *merged);
+
+/* The same for a command's second job, whose step and run have flags of other names. */
+struct step_flags {
+    const char *step;
+    const char *run;
+};
+
+int cli_obtain_by(const struct command_line *line, struct step_flags flags, const char *path,
+                  enum merge_mode mode, struct merged *merged);
 
 #endif
