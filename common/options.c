@@ -169,6 +169,14 @@ static bool parse_gpu(struct options *options, const char *text, struct error *e
     return place >= 0;
 }
 
+static bool parse_clock_probe(struct options *options, const char *text, struct error *error)
+{
+    int place = find_choice("0|1|no|yes|off|on|false|true", text, error);
+    if (place >= 0)
+        options->clock_probe = place % 2;
+    return place >= 0;
+}
+
 const struct option_spec option_specs[] = {
     {"output", "RANKSKEW_OUTPUT", "DIR", "rankskew-out", "where the rank files go", parse_output},
     {"step", "RANKSKEW_STEP", "NAME", NULL, "name this run, in place of the launcher's job id",
@@ -184,6 +192,8 @@ const struct option_spec option_specs[] = {
     {"gpu", "RANKSKEW_GPU", GPU_CHOICES, "auto", "how to trace GPUs", parse_gpu},
     {"counters", "RANKSKEW_COUNTERS", "NAMES", NULL, "GPU hardware counters to sample",
      parse_counters},
+    {"clock-probe", "RANKSKEW_CLOCK_PROBE", NULL, NULL,
+     "measure clock offsets by ping-pong; all ranks must be preloaded", parse_clock_probe},
     {"buffer-size", "RANKSKEW_BUFFER_SIZE", "SIZE", "4M", "size of the buffer for calls",
      parse_buffer_size},
     {"watermark", "RANKSKEW_WATERMARK", "PERCENT|SIZE", "50%",

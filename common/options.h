@@ -38,13 +38,14 @@ struct options {
     double profile_hz; /* 0: no samples of the program counter */
     enum buffer_policy policy;
     enum gpu_choice gpu;
+    bool clock_probe;
 };
 
 struct option_spec {
     const char *name;
     const char *variable;
-    const char *value_name;
-    const char *fallback; /* the default as text, or NULL */
+    const char *value_name; /* NULL for a switch, whose variable is 0 or 1 */
+    const char *fallback;   /* the default as text, or NULL */
     const char *help;
     /* Leaves the options as they were on failure. */
     bool (*parse)(struct options *options, const char *text, struct error *error);

@@ -57,11 +57,16 @@ static void remove_at_any_end(void)
     }
 }
 
-const char *scratch_create(const char *parent, struct error *error)
+const char *scratch_temporary_directory(void)
 {
     const char *temporary = getenv("TMPDIR");
+    return temporary && *temporary ? temporary : "/tmp";
+}
+
+const char *scratch_create(const char *parent, struct error *error)
+{
     if (!parent)
-        parent = temporary && *temporary ? temporary : "/tmp";
+        parent = scratch_temporary_directory();
     scratch_remove();
     remove_at_any_end();
     snprintf(path, sizeof path, "%s/.rankskew-XXXXXX", parent);

@@ -8,4 +8,7 @@
 const char *scratch_create(const char *parent, struct error *error);
 void scratch_remove(void);
 
+/* TMPDIR, or /tmp. */
+const char *scratch_temporary_directory(void);
+
 #endif

@@ -20,6 +20,7 @@ enum abi_constant {
     ABI_COMM_WORLD,
     ABI_COMM_NULL,
     ABI_REQUEST_NULL,
+    ABI_BYTE,
     ABI_CONSTANT_COUNT,
 };
 

@@ -1,5 +1,6 @@
 #include "collector/mpi/binding.h"
 
+#include "collector/mpi/probe.h"
 #include "collector/mpi/symbols.h"
 #include "collector/rank/session.h"
 #include "collector/rank/warning.h"
@@ -43,18 +44,13 @@ static bool resolve_constants(const void *member)
     return true;
 }
 
-static bool resolve_queries(const void *member)
+bool binding_resolve(const struct binding_row *rows, size_t count, const void *member)
 {
-#define BINDING_ROW(name, parameters) {"PMPI_" #name, &mpi.name},
-    const struct {
-        const char *name;
-        void *pointer;
-    } queries[] = {BINDING_QUERIES(BINDING_ROW)};
-    for (size_t index = 0; index < COUNT_OF(queries); index++) {
-        void *function = symbols_find_beside(queries[index].name, member);
+    for (size_t index = 0; index < count; index++) {
+        void *function = symbols_find_beside(rows[index].name, member);
         if (!function)
             return false;
-        memcpy(queries[index].pointer, &function, sizeof function);
+        memcpy(rows[index].pointer, &function, sizeof function);
     }
     return true;
 }
@@ -66,7 +62,12 @@ static bool bind_to(const void *member)
         return false;
     mpi.abi = *abi;
     mpi.handle_mask = abi->handle_bytes == sizeof(word) ? UINTPTR_MAX : UINT32_MAX;
-    return resolve_constants(member) && resolve_queries(member);
+#define BINDING_ROW(name, parameters) {"PMPI_" #name, &mpi.name},
+    const struct binding_row queries[] = {BINDING_QUERIES(BINDING_ROW)};
+    if (!resolve_constants(member) || !binding_resolve(queries, COUNT_OF(queries), member))
+        return false;
+    probe_bind(member);
+    return true;
 }
 
 bool binding_start(const void *caller)

@@ -36,6 +36,14 @@ struct binding {
 
 extern struct binding mpi;
 
+struct binding_row {
+    const char *name;
+    void *pointer; /* to a pointer to a function */
+};
+
+/* Looks functions up in the library that holds `member`. False if one is missing. */
+bool binding_resolve(const struct binding_row *rows, size_t count, const void *member);
+
 /* Binds to the library that the code at `caller` uses, and begins the session. False, after one
  * warning if the library is the cause, where its calls are to run untraced. */
 bool binding_start(const void *caller);

@@ -1,5 +1,6 @@
 #include "collector/mpi/call.h"
 
+#include "collector/mpi/probe.h"
 #include "collector/mpi/shapes.h"
 #include "collector/rank/modules.h"
 
@@ -35,6 +36,16 @@ static __attribute__((noinline)) bool observes_anyway(const struct function *fun
            (function->shape->tracks_handles || function->form == FORM_PERSISTENT);
 }
 
+/* A rank that does not record must still join the others in --clock-probe. */
+static __attribute__((noinline)) bool probes_unrecorded(struct call *call,
+                                                        const struct function *function)
+{
+    if (function->shape == &finalize_shape)
+        probe_finish();
+    call->thread = NULL;
+    return function->shape == &init_shape && probe_is_due();
+}
+
 bool call_enter(struct call *call, struct function *function, const void *site, const void *frame)
 {
     if (thread_is_inside_call(&current_thread, frame))
@@ -43,7 +54,7 @@ bool call_enter(struct call *call, struct function *function, const void *site, 
     if (UNLIKELY(!atomic_load_explicit(&mpi.tracing, memory_order_acquire) ||
                  !session_is_recording())) {
         if (!observes_anyway(function, site))
-            return false;
+            return probes_unrecorded(call, function);
         call->paused = !session_is_recording();
     }
     struct thread *thread = thread_get();
@@ -69,11 +80,18 @@ bool call_enter(struct call *call, struct function *function, const void *site, 
     *call->record = (struct call_record){.site = address, .peer = PEER_NONE};
     function->shape->before(call);
     thread_open_call(thread, call->paused ? 0 : call->header | header_make(call->action, 0, 0, 0));
+    if (UNLIKELY(call->action == ACTION_FINALIZE))
+        probe_finish();
     return true;
 }
 
 int call_leave(struct call *call, int result)
 {
+    if (UNLIKELY(!call->thread)) {
+        if (result == 0)
+            probe_start();
+        return result;
+    }
     call->record->exit_ticks = session_ticks();
     call->result = result;
     call->failed = result != 0;

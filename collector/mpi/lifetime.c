@@ -1,4 +1,5 @@
 /* The calls that start, steer and end MPI, and those with nothing to read. */
+#include "collector/mpi/probe.h"
 #include "collector/mpi/shapes.h"
 #include "collector/rank/modules.h"
 
@@ -14,6 +15,7 @@ static void after_init(struct call *call)
     if (!call->failed) {
         communicators_start(thread_number(call->thread));
         modules_record_all();
+        probe_start();
         /* The window starts here, and this work of ours is not the program's. */
         call->record->exit_ticks = session_ticks();
     }

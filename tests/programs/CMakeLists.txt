@@ -24,3 +24,4 @@ function(rankskew_mpi_program source)
 endfunction()
 
 rankskew_mpi_program(${PROJECT_SOURCE_DIR}/examples/imbalance.c openmpi mpich)
+rankskew_mpi_program(absent_peer.c openmpi)
