@@ -79,11 +79,11 @@ static int take_flag(struct command_line *line, char ***word)
     return EXIT_DONE;
 }
 
-int cli_run(const struct command *command, int argc, char **argv)
+int cli_run(const struct command *command, char **argv)
 {
     struct command_line line = {.command = command, .operands = argv};
     bool flags_are_over = false;
-    for (char **word = argv; word < argv + argc; word++) {
+    for (char **word = argv; *word; word++) {
         if (flags_are_over || (*word)[0] != '-' || !(*word)[1]) {
             line.operands[line.operand_count++] = *word;
             flags_are_over |= command->flags_end_at_operand;

@@ -44,7 +44,7 @@ extern const struct command run_command, merge_command, report_command, status_c
     counters_command, doctor_command, compare_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
-int cli_run(const struct command *command, int argc, char **argv);
+int cli_run(const struct command *command, char **argv);
 
 /* The value of the flag of that name, or NULL. */
 const char *cli_value(const struct command_line *line, const char *name);

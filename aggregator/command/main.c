@@ -39,7 +39,7 @@ static int dispatch(int argc, char **argv)
         /* `run` must leave the program's environment as it is. */
         if (commands[index] != &run_command)
             h5_start();
-        return cli_run(commands[index], argc - 2, argv + 2);
+        return cli_run(commands[index], argv + 2);
     }
     return cli_complain(EXIT_USAGE, "unknown %s '%s'; see 'rankskew --help'",
                         *argv[1] == '-' ? "option" : "command", argv[1]);

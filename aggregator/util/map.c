@@ -52,15 +52,6 @@ void map_set(struct map *map, uint64_t key, uint64_t value)
     }
 }
 
-size_t map_place(struct map *map, uint64_t key, size_t count)
-{
-    uint64_t found = map_get(map, key);
-    if (found)
-        return found - 1;
-    map_set(map, key, count + 1);
-    return count;
-}
-
 void map_clear(struct map *map)
 {
     free(map->entries);

@@ -47,7 +47,14 @@ void map_set(struct map *map, uint64_t key, uint64_t value);
 
 /* For a map that indexes a vector of `count` items: the key's place, which is `count` if it is new.
  * The caller then adds that item. */
-size_t map_place(struct map *map, uint64_t key, size_t count);
+static inline size_t map_place(struct map *map, uint64_t key, size_t count)
+{
+    uint64_t found = count ? map_get(map, key) : 0;
+    if (found)
+        return found - 1;
+    map_set(map, key, count + 1);
+    return count;
+}
 
 /* Leaves it empty and usable. */
 void map_clear(struct map *map);

@@ -29,7 +29,7 @@ static uint16_t find_device(uint64_t pci_address, const char *model)
     if (!session_is_open())
         return 0;
     struct journal_header *header = session.journal.header;
-    for (uint16_t number = 1; number <= JOURNAL_DEVICES; number++) {
+    for (uint32_t number = 1; number <= JOURNAL_DEVICES; number++) {
         _Atomic uint64_t *entry = &header->device_addresses[number - 1];
         uint64_t found = 0;
         if (atomic_compare_exchange_strong(entry, &found, pci_address)) {
@@ -39,10 +39,10 @@ static uint16_t find_device(uint64_t pci_address, const char *model)
             snprintf(text, sizeof text, "%s %s", address, model);
             journal_define(&session.journal, DEFINE_DEVICE,
                            (struct definition_record){.id = number}, text);
-            return number;
+            return (uint16_t)number;
         }
         if (found == pci_address)
-            return number;
+            return (uint16_t)number;
     }
     return 0;
 }
