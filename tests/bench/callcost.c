@@ -1,0 +1,99 @@
+/* callcost MODE ITERATIONS REPEATS: what one MPI call takes. Rank 0 prints "KEY VALUE" lines.
+ *
+ *   null       Irecv, Send and Wait with MPI_PROC_NULL
+ *   self       the same, with 8 bytes to itself
+ *   pingpong   8 bytes between two ranks
+ *   allreduce  of 8 bytes
+ *
+ * The median of many short repeats leaves out what other processes take from the machine. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+}
+
+static void exchange_with(int peer)
+{
+    double sent = 1;
+    double received = 0;
+    MPI_Request request;
+    MPI_Irecv(&received, 1, MPI_DOUBLE, peer, 7, MPI_COMM_WORLD, &request);
+    MPI_Send(&sent, 1, MPI_DOUBLE, peer, 7, MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void exchange_with_nobody(int rank)
+{
+    (void)rank;
+    exchange_with(MPI_PROC_NULL);
+}
+
+static void ping_pong(int rank)
+{
+    double value = 1;
+    if (rank % 2 == 0)
+        MPI_Send(&value, 1, MPI_DOUBLE, rank ^ 1, 7, MPI_COMM_WORLD);
+    MPI_Recv(&value, 1, MPI_DOUBLE, rank ^ 1, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank % 2 == 1)
+        MPI_Send(&value, 1, MPI_DOUBLE, rank ^ 1, 7, MPI_COMM_WORLD);
+}
+
+static void reduce_all(int rank)
+{
+    double value = rank;
+    double sum = 0;
+    MPI_Allreduce(&value, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static const struct mode {
+    const char *name;
+    void (*iterate)(int rank);
+    long calls;
+} modes[] = {
+    {"null", exchange_with_nobody, 3},
+    {"self", exchange_with, 3},
+    {"pingpong", ping_pong, 2},
+    {"allreduce", reduce_all, 1},
+    {NULL, NULL, 0},
+};
+
+int main(int argc, char **argv)
+{
+    const struct mode *mode = modes;
+    while (argc == 4 && mode->name && strcmp(mode->name, argv[1]) != 0)
+        mode++;
+    long iterations = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
+    long repeats = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
+    double *times_ns = mode->name && iterations > 0 && repeats > 0 ? calloc((size_t)repeats, sizeof *times_ns) : NULL;
+    if (!times_ns) {
+        fputs("usage: callcost null|self|pingpong|allreduce ITERATIONS REPEATS\n", stderr);
+        return 2;
+    }
+    int rank = 0;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (long repeat = 0; repeat < repeats; repeat++) {
+        double start_ns = now_ns();
+        for (long iteration = 0; iteration < iterations; iteration++)
+            mode->iterate(rank);
+        times_ns[repeat] = (now_ns() - start_ns) / (double)(iterations * mode->calls);
+    }
+    MPI_Finalize();
+    qsort(times_ns, (size_t)repeats, sizeof *times_ns, compare_times);
+    if (rank == 0)
+        printf("calls %ld\nmedian_ns %.1f\n", iterations * repeats * mode->calls, times_ns[repeats / 2]);
+    free(times_ns);
+    return 0;
+}

@@ -1,0 +1,77 @@
+"""Holds docs/format.md against the files of a real job."""
+import re
+
+import h5py
+import pytest
+
+from support.product import RANKSKEW, SOURCE, mpirun, program, run, traced
+from support.rankfile import rank_files
+
+DOCUMENT = (SOURCE / "docs" / "format.md").read_text()
+
+
+def table_under(heading):
+    """The cells of the first table after a heading."""
+    section = DOCUMENT.split(f"# {heading}\n", 1)[1]
+    lines = re.search(r"(^\|.*\n)+", section, re.MULTILINE).group().splitlines()[2:]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def quoted(cell):
+    return re.findall(r"`(\w+)`", cell)
+
+
+def attributes_under(heading):
+    return {name for row in table_under(heading) for name in quoted(row[0])}
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    output = tmp_path_factory.mktemp("format")
+    run(*mpirun(2, *traced(output, program("imbalance.openmpi"), 3)))
+    run(RANKSKEW, "merge", output)
+    return output
+
+
+def test_every_table_column_and_unit_of_the_job_file_is_described(job):
+    described = {table: {name: row[1] for row in table_under(f"`{table}`")
+                         for name in quoted(row[0])}
+                 for table in re.findall(r"^#### `(\w+)`$", DOCUMENT, re.MULTILINE)}
+    with h5py.File(job / "job.h5") as file:
+        assert set(file.attrs) == attributes_under("Attributes of job.h5")
+        in_prose = {name for name in file if f"`/{name}`" in DOCUMENT}
+        stored = {table: {name: column.attrs.get("unit", b"").decode()
+                          for name, column in file[table].items()}
+                  for table in set(file) - in_prose}
+    assert stored == described
+
+
+def test_the_dense_tables_repeat_the_totals(job):
+    with h5py.File(job / "job.h5") as file:
+        names = file["names"].asstr()[:]
+        totals = file["totals"]
+        sparse = {(rank, names[name]): count for rank, kind, name, count in
+                  zip(*(totals[column][:] for column in ("rank", "kind", "name", "count")))
+                  if kind == 0}
+        dense = file["rank_by_call"]
+        assert sparse == {(rank, name): dense["count"][rank, column] for rank in (0, 1)
+                          for column, name in enumerate(dense["name"].asstr()[:])}
+    assert sparse[1, "MPI_Irecv"] == 6
+
+
+def test_every_table_and_member_of_a_rank_file_is_described(job):
+    described = {"text": set()}
+    for table, members, _ in table_under("Tables of a rank file"):
+        described.setdefault(quoted(table)[0], set()).update(quoted(members))
+    with h5py.File(rank_files(job)[0]) as file:
+        assert set(file.attrs) == attributes_under("Attributes of a rank file")
+        assert {name: set(table.dtype.names or ()) for name, table in file.items()} == described
+
+
+def test_every_link_of_the_manual_leads_somewhere():
+    pages = [SOURCE / "README.md", *(SOURCE / "docs").glob("*.md")]
+    links = [(page, target) for page in pages
+             for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())]
+    assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
+    assert {page.name for page in pages[1:]} <= {target.removeprefix("docs/")
+                                                 for page, target in links if page == pages[0]}
