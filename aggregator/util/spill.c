@@ -9,7 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define HEAP_LIMIT_BYTES (64 * MIB)
+/* Writing to a mapped file costs a fault for each page, so the heap goes as far as it may. */
+#define HEAP_LIMIT_ITEMS (UINT64_C(1) << 22)
 #define FILE_BUFFER_ITEMS 8192
 #define MAPPED_LIMIT_BYTES (256 * MIB)
 
@@ -51,7 +52,7 @@ static void write_out(struct spill *spill)
 void spill_make_room(struct spill *spill)
 {
     size_t items = FILE_BUFFER_ITEMS;
-    if (spill->descriptor >= 0 || spill->failure || 2 * spill->capacity_bytes > HEAP_LIMIT_BYTES)
+    if (spill->descriptor >= 0 || spill->failure || spill->count >= HEAP_LIMIT_ITEMS)
         write_out(spill);
     else
         items = max_u64(2 * spill->count, 1024);
