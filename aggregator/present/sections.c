@@ -1,4 +1,5 @@
 #include "aggregator/present/views.h"
+#include "aggregator/result/crowds.h"
 #include "aggregator/util/text.h"
 
 #include <string.h>
@@ -44,52 +45,24 @@ void sections_findings(const struct terminal *terminal, const struct summary *su
                       summary->findings.count - limit);
 }
 
-struct crowd {
-    struct state_row state; /* with the longest time of its ranks */
-    rank_vector ranks;
-};
-
-/* The odd ones out come first: they are the likely culprits. */
-static int compare_crowds(const void *left, const void *right)
-{
-    const struct crowd *first = left;
-    const struct crowd *second = right;
-    int order = COMPARE(first->state.waits_for != 0, second->state.waits_for != 0);
-    order = order ? order : COMPARE(first->ranks.count, second->ranks.count);
-    return order ? order : COMPARE(first->state.rank, second->state.rank);
-}
-
 void sections_states(const struct terminal *terminal, const struct summary *summary, size_t limit)
 {
-    VECTOR(struct crowd) crowds = {0};
-    struct map places = {0};
-    VECTOR_EACH (state, summary->states) {
-        size_t place = map_place(&places, map_pair(state->doing, state->waits_for), crowds.count);
-        if (place == crowds.count)
-            VECTOR_ADD(crowds)->state = *state;
-        crowds.items[place].state.for_ns = max_i64(crowds.items[place].state.for_ns, state->for_ns);
-        *VECTOR_ADD(crowds.items[place].ranks) = state->rank;
-    }
-    VECTOR_SORT(crowds, compare_crowds);
+    crowd_vector crowds = crowds_gather(summary);
     VECTOR_EACH (crowd, crowds) {
-        char *list = text_rank_list(&crowd->ranks);
         const char *awaited = summary_text(summary, crowd->state.waits_for);
         char *text = memory_format(
-            "%s: %s, for %s%s%s", text_ranks(list).words, summary_text(summary, crowd->state.doing),
+            "%s: %s, for %s%s%s", crowd->who.words, summary_text(summary, crowd->state.doing),
             text_time((double)crowd->state.for_ns).words, *awaited ? ", waiting for " : "",
             *awaited ? text_ranks(awaited).words : "");
         if ((size_t)(crowd - crowds.items) < limit)
             terminal_paragraph(terminal, crowd == crowds.items ? "Last seen   " : "            ",
                                text, limit < SIZE_MAX ? 2 : 0);
         free(text);
-        free(list);
-        free(crowd->ranks.items);
     }
     if (crowds.count > limit)
         terminal_line(terminal, "            and %zu more states; --all shows them",
                       crowds.count - limit);
     free(crowds.items);
-    map_clear(&places);
 }
 
 void sections_notes(const struct terminal *terminal, const struct summary *summary, size_t limit)
