@@ -1,4 +1,4 @@
-"""Holds docs/format.md against the files of a real job."""
+"""Holds the manual against the product, and against the files of a real job."""
 import re
 
 import h5py
@@ -75,3 +75,11 @@ def test_every_link_of_the_manual_leads_somewhere():
     assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
     assert {page.name for page in pages[1:]} <= {target.removeprefix("docs/")
                                                  for page, target in links if page == pages[0]}
+
+
+def test_every_option_of_run_is_described():
+    page = (SOURCE / "docs" / "options.md").read_text()
+    options = set(re.findall(r" --([a-z-]+)", run(RANKSKEW, "run", "--help").stdout)) - {"help"}
+    assert set(re.findall(r"`--([a-z-]+)[^`]*` \| `RANKSKEW_", page)) == options
+    for option in options:
+        assert f"`RANKSKEW_{option.upper().replace('-', '_')}`" in page
