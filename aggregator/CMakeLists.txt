@@ -6,7 +6,7 @@ target_compile_options(aggregator PRIVATE -fwrapv)
 target_link_libraries(aggregator PUBLIC common_hdf5 PkgConfig::jansson PkgConfig::libdw stdc++ m)
 
 # A new file in one of these directories needs no entry here.
-foreach(directory analyse compare merge present read result util)
+foreach(directory analyse compare merge narrow present read result util)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.c)
     target_sources(aggregator PRIVATE ${sources})
 endforeach()

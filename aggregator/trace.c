@@ -1,5 +1,7 @@
 #include "aggregator/trace.h"
 
+#include "aggregator/util/progress.h"
+
 struct trace *trace_create(const char *scratch)
 {
     struct trace *trace = memory_array(1, sizeof *trace);
@@ -54,6 +56,7 @@ void trace_destroy(struct trace *trace)
 
 void trace_check_memory(struct trace *trace)
 {
+    progress_advance(trace->steps_since_check);
     trace->steps_since_check = 0;
     if ((trace->events.mapped || trace->device_events.mapped || trace->samples.mapped) &&
         spill_is_crowded()) {

@@ -16,6 +16,7 @@ enum {
     EVENT_MATCHED = 16, /* `partner` is set */
     EVENT_CANCELLED = 32,
     EVENT_AFTER_DROP = 64, /* rows before it were dropped, so its place in any order is unknown */
+    EVENT_CONTINUED = 128, /* it began before the selected time: its time counts, but not it */
 };
 
 /* A process and one of its events; 0 for none. */
@@ -70,6 +71,7 @@ struct event {
     uint8_t action;
     uint8_t flags;
     uint8_t pattern;
+    bool unselected; /* its wait only passes blame on, and is no cost itself */
 };
 
 struct device_event {
@@ -100,6 +102,10 @@ struct sample {
         uint32_t site; /* for a series of COUNTER_ADDRESS: a row of `code_places` */
     };
     uint32_t series;
+    /* Of the time since the series' previous sample, the share that was not selected, in parts of
+     * UINT16_MAX: */
+    uint16_t left_out;
+    bool unselected;
 };
 
 /* One counter of one process. */
@@ -223,6 +229,7 @@ struct trace {
     struct map primary_of_rank; /* to 1 + a process */
     uint64_t group_members;     /* allocated so far */
     uint32_t steps_since_check;
+    bool restored; /* from a job.h5, so that each rank's window and ending are known already */
 };
 
 /* `scratch` is a directory for working files, and must outlive the trace. */

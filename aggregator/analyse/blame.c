@@ -140,7 +140,7 @@ static void settle(struct blame *blame, const struct process *process, struct ev
     double reasons_ns = passed_ns;
     for (size_t index = 0; index < blame->late.touched_count; index++)
         reasons_ns += excess_ns(blame, blame->late.touched[index]);
-    double cost_ns = (double)wait->wait_ns + wait->carried_ns;
+    double cost_ns = (wait->unselected ? 0 : (double)wait->wait_ns) + wait->carried_ns;
     bool evident = process->node == late.process->node ||
                    (double)wait->wait_ns >
                        clocks[process->node].doubt_ns + clocks[late.process->node].doubt_ns;

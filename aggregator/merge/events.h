@@ -1,10 +1,18 @@
-/* Writes an analysed trace's events as the timeline of job.h5. */
+/* Writes an analysed trace as the timeline of a job.h5. */
 #ifndef RANKSKEW_EVENTS_H
 #define RANKSKEW_EVENTS_H
 
 #include "aggregator/analyse/analysis.h"
-#include "common/h5.h"
+#include "aggregator/result/columns.h"
 
-bool events_write(hid_t file, const struct analysis *analysis, struct error *error);
+/* For a restored trace, whose sends and receives are not paired. */
+struct transfer_source {
+    void (*append)(void *context, int32_t receiver, struct columns *transfers);
+    void *context;
+};
+
+/* Also fills the summary's `activity`. `transfers` may be NULL. */
+bool events_write(hid_t file, const struct analysis *analysis,
+                  const struct transfer_source *transfers, struct error *error);
 
 #endif

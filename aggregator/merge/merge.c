@@ -15,7 +15,7 @@
 static bool write_job_file(const struct analysis *analysis, const char *path, struct error *error)
 {
     hid_t file = jobfile_create(path, error);
-    if (file < 0 || !events_write(file, analysis, error) ||
+    if (file < 0 || !events_write(file, analysis, NULL, error) ||
         !jobfile_finish(file, analysis->trace->summary, error))
         return false;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);

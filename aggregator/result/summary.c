@@ -2,6 +2,7 @@
 
 #include "aggregator/result/tables.h"
 #include "aggregator/util/text.h"
+#include "common/ranklist.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -47,8 +48,29 @@ void summary_note(struct summary *summary, const char *format, ...)
     VECTOR_ADD(summary->notes)->text = names_add(&summary->names, text);
 }
 
+static char *missing_from_selection(const struct summary *summary)
+{
+    rank_vector missing = {0};
+    struct map present = {0};
+    VECTOR_EACH (row, summary->ranks)
+        map_set(&present, (uint64_t)row->rank, 1);
+    const char *list = summary_text(summary, summary->narrowing.ranks);
+    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
+        for (int32_t rank = first; rank <= last; rank++) {
+            if (!map_get(&present, (uint64_t)rank))
+                *VECTOR_ADD(missing) = rank;
+        }
+    }
+    char *text = text_rank_list(&missing);
+    free(missing.items);
+    map_clear(&present);
+    return text;
+}
+
 char *summary_missing_ranks(const struct summary *summary)
 {
+    if (summary->narrowing.ranks)
+        return missing_from_selection(summary);
     struct text list = {0};
     int64_t expected = 0;
     for (size_t index = 0; index <= summary->ranks.count; index++) {

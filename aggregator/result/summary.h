@@ -59,7 +59,7 @@ struct rank_row {
     int64_t waited_ns;
     int64_t caused_wait_ns;
     int64_t gpu_wait_ns;
-    int64_t critical_ns;
+    int64_t critical_ns; /* UNKNOWN where ranks or a region were selected */
 };
 
 struct node_row {
@@ -67,6 +67,7 @@ struct node_row {
     name_id clock_method;
     int64_t clock_offset_ns;
     int64_t clock_bound_ns; /* or UNKNOWN */
+    int64_t clock_doubt_ns; /* a shorter wait for this node may be an error of alignment */
     double clock_drift_ppm;
     double energy_j;
 };
@@ -214,8 +215,18 @@ struct activity_cell {
     int64_t time_ns[LAYER_COUNT]; /* summed over the ranks */
 };
 
+/* What a summary was narrowed to. It is not stored. All is 0 for a whole job. */
+struct narrowing {
+    name_id words; /* for a heading, as selection_describe gives them */
+    name_id ranks;
+    name_id region;
+    int64_t from_ns;
+    int64_t to_ns; /* INT64_MAX for the end */
+};
+
 struct summary {
     struct job_facts facts;
+    struct narrowing narrowing;
     struct names names;
     VECTOR(struct rank_row) ranks;
     VECTOR(struct node_row) nodes;
@@ -232,6 +243,7 @@ struct summary {
     VECTOR(struct finding_row) findings;
     VECTOR(struct state_row) states;
     VECTOR(struct note_row) notes;
+    VECTOR(struct activity_cell) activity; /* a coarse activity map, row by row */
 };
 
 struct summary *summary_create(void);
@@ -250,7 +262,7 @@ bool summary_is_outside_window(const struct summary *summary, name_id call);
 /* Adds a sentence on what is missing or uncertain. */
 void summary_note(struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The ranks of the job that have no row, as "0-3,8". The caller frees it. */
+/* The ranks of the job, or of the selection, that have no row, as "0-3,8". The caller frees it. */
 char *summary_missing_ranks(const struct summary *summary);
 
 /* One name's time across all ranks with data. A rank without it counts as 0. */

@@ -29,6 +29,7 @@ static const struct h5_column nodes_columns[] = {
     NAME_COLUMN(clock_method),
     TIME_COLUMN(clock_offset_ns),
     TIME_COLUMN(clock_bound_ns),
+    TIME_COLUMN(clock_doubt_ns),
     H5_COLUMN_IN(clock_drift_ppm, COLUMN_F64, "ppm"),
     H5_COLUMN_IN(energy_j, COLUMN_F64, "J"),
     {0},
@@ -176,6 +177,27 @@ static const struct h5_column notes_columns[] = {
 };
 #undef ROW
 
+#define ROW struct activity_cell
+#define LAYER_COLUMN(name, layer)                                              \
+    {                                                                          \
+        name, offsetof(ROW, time_ns[layer]), sizeof(int64_t), COLUMN_I64, "ns" \
+    }
+static const struct h5_column activity_columns[] = {
+    H5_COLUMN(first_rank, COLUMN_I32),
+    H5_COLUMN(last_rank, COLUMN_I32),
+    H5_COLUMN(rank_count, COLUMN_U32),
+    TIME_COLUMN(start_ns),
+    TIME_COLUMN(end_ns),
+    LAYER_COLUMN("useful_ns", LAYER_USEFUL),
+    LAYER_COLUMN("transfer_ns", LAYER_TRANSFER),
+    LAYER_COLUMN("waiting_ns", LAYER_WAITING),
+    LAYER_COLUMN("gpu_wait_ns", LAYER_GPU_WAIT),
+    LAYER_COLUMN("no_data_ns", LAYER_NO_DATA),
+    LAYER_COLUMN("gpu_busy_ns", LAYER_GPU_BUSY),
+    {0},
+};
+#undef ROW
+
 #define TABLE(name, row)                                                               \
     {                                                                                  \
         {#name, name##_columns, sizeof(struct row), 0}, offsetof(struct summary, name) \
@@ -197,6 +219,7 @@ const struct summary_table summary_tables[] = {
     TABLE(findings, finding_row),
     TABLE(states, state_row),
     TABLE(notes, note_row),
+    TABLE(activity, activity_cell),
     {{0}, 0},
 };
 

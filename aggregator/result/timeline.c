@@ -17,6 +17,10 @@ static const struct h5_column call_columns[] = {
     TIME_COLUMN(wait_ns),
     NAME_COLUMN(wait_pattern),
     H5_COLUMN(late_rank, COLUMN_I32),
+    TIME_COLUMN(late_by_ns),
+    H5_COLUMN(kind, COLUMN_U8),
+    H5_COLUMN(action, COLUMN_U8),
+    H5_COLUMN(synchronised, COLUMN_U8),
     {0},
 };
 #undef ROW
@@ -52,6 +56,7 @@ static const struct h5_column device_columns[] = {
     H5_COLUMN(kind, COLUMN_U8),
     NAME_COLUMN(name),
     H5_COLUMN(device, COLUMN_I32),
+    H5_COLUMN(code_object, COLUMN_I32),
     H5_COLUMN(queue, COLUMN_U16),
     TIME_COLUMN(launch_ns),
     TIME_COLUMN(start_ns),
@@ -76,6 +81,29 @@ static const struct h5_column sample_columns[] = {
     H5_COLUMN(device, COLUMN_I32),
     TIME_COLUMN(time_ns),
     H5_COLUMN(value, COLUMN_F64),
+    H5_COLUMN(series, COLUMN_U32),
+    H5_COLUMN(kind, COLUMN_U8),
+    H5_COLUMN(scope, COLUMN_U8),
+    {0},
+};
+#undef ROW
+
+#define ROW struct timeline_function
+static const struct h5_column function_columns[] = {
+    H5_COLUMN(rank, COLUMN_I32),
+    NAME_COLUMN(name),
+    TIME_COLUMN(time_ns),
+    TIME_COLUMN(period_ns),
+    {0},
+};
+#undef ROW
+
+#define ROW struct timeline_send
+static const struct h5_column send_columns[] = {
+    H5_COLUMN(rank, COLUMN_I32),
+    H5_COLUMN(peer, COLUMN_I32),
+    TIME_COLUMN(time_ns),
+    H5_COLUMN_IN(bytes, COLUMN_U64, "B"),
     {0},
 };
 #undef ROW
@@ -102,6 +130,9 @@ static const struct h5_column index_columns[] = {
     RANGE_COLUMNS("spans", TIMELINE_SPANS),
     RANGE_COLUMNS("device_operations", TIMELINE_DEVICE),
     RANGE_COLUMNS("samples", TIMELINE_SAMPLES),
+    RANGE_COLUMNS("function_samples", TIMELINE_FUNCTIONS),
+    RANGE_COLUMNS("further_sends", TIMELINE_FURTHER_SENDS),
+    TIME_COLUMN(longest_call_ns),
     {0},
 };
 #undef ROW
@@ -112,6 +143,9 @@ const struct h5_layout timeline_layouts[TIMELINE_TABLE_COUNT] = {
     [TIMELINE_SPANS] = {"spans", span_columns, sizeof(struct timeline_span), 0},
     [TIMELINE_DEVICE] = {"device_operations", device_columns, sizeof(struct timeline_device), 0},
     [TIMELINE_SAMPLES] = {"samples", sample_columns, sizeof(struct timeline_sample), 0},
+    [TIMELINE_FUNCTIONS] = {"function_samples", function_columns, sizeof(struct timeline_function),
+                            0},
+    [TIMELINE_FURTHER_SENDS] = {"further_sends", send_columns, sizeof(struct timeline_send), 0},
 };
 
 const struct h5_layout timeline_index_layout = {"index", index_columns,

@@ -11,6 +11,8 @@ enum timeline_table {
     TIMELINE_SPANS,
     TIMELINE_DEVICE,
     TIMELINE_SAMPLES,
+    TIMELINE_FUNCTIONS,
+    TIMELINE_FURTHER_SENDS,
     TIMELINE_TABLE_COUNT,
 };
 
@@ -19,6 +21,7 @@ struct timeline_call {
     int64_t duration_ns;
     int64_t mpi_ns; /* less than the duration for a run of polls */
     int64_t wait_ns;
+    int64_t late_by_ns; /* from start_ns + wait_ns to the entry of the call that was waited for */
     uint64_t bytes;
     uint32_t count; /* 0 for a call that never returned */
     int32_t rank;
@@ -30,6 +33,9 @@ struct timeline_call {
     int32_t tag;
     int32_t late_rank;
     name_id wait_pattern;
+    uint8_t kind;         /* enum operation_kind */
+    uint8_t action;       /* of common/record.h; ACTION_CALL for a cancelled send */
+    uint8_t synchronised; /* a collective that no rank can have left before all had entered */
 };
 
 /* A matched message, among the rows of the rank that received it. */
@@ -70,6 +76,7 @@ struct timeline_device {
     uint32_t thread;
     name_id name;
     int32_t device;
+    int32_t code_object; /* or -1 */
     uint32_t grid_x;
     uint32_t grid_y;
     uint32_t grid_z;
@@ -88,6 +95,25 @@ struct timeline_sample {
     name_id name;
     name_id unit;
     int32_t device;
+    uint32_t series; /* the same for one counter of one process */
+    uint8_t kind;    /* enum counter_kind */
+    uint8_t scope;   /* enum counter_scope */
+};
+
+/* The main thread was seen in that function, inside MPI or not. */
+struct timeline_function {
+    int64_t time_ns;
+    int64_t period_ns;
+    int32_t rank;
+    name_id name;
+};
+
+/* A send that has no row of its own in `calls`, such as the second of an MPI_Startall. */
+struct timeline_send {
+    int64_t time_ns;
+    uint64_t bytes;
+    int32_t rank;
+    int32_t peer;
 };
 
 /* One for each row of `ranks`: where its rows start in each table, and how many there are. */
@@ -95,6 +121,8 @@ struct timeline_index {
     int32_t rank;
     uint64_t first[TIMELINE_TABLE_COUNT];
     uint64_t count[TIMELINE_TABLE_COUNT];
+    /* A process's calls are in the order of their ends. UNKNOWN if the rank has several. */
+    int64_t longest_call_ns;
 };
 
 struct timeline_path {

@@ -103,6 +103,36 @@ const void *timelinereader_next(struct timeline_cursor *cursor)
            (cursor->next++ - block->first) * timeline_layouts[cursor->table].row_bytes;
 }
 
+/* Narrows the range down to about a chunk, in which the calls begin to end after that time. */
+static struct timeline_cursor bisect(struct timeline_cursor range, int64_t time_ns)
+{
+    while (range.end > range.next && range.end - range.next > 2 * (uint64_t)COLUMNS_CHUNK_ROWS) {
+        struct timeline_cursor probe = range;
+        uint64_t middle = range.next + (range.end - range.next) / 2;
+        probe.next = middle;
+        const struct timeline_call *call = timelinereader_next(&probe);
+        if (!call)
+            break;
+        if (call->start_ns + call->duration_ns < time_ns)
+            range.next = middle;
+        else
+            range.end = middle;
+    }
+    return range;
+}
+
+struct timeline_cursor timelinereader_seek_calls(struct timelinereader *reader, size_t row,
+                                                 int64_t from_ns, int64_t to_ns)
+{
+    struct timeline_cursor cursor = timelinereader_seek(reader, TIMELINE_CALLS, row);
+    int64_t longest_ns = reader->index[row].longest_call_ns;
+    if (longest_ns >= 0 && to_ns < INT64_MAX - longest_ns)
+        cursor.end = bisect(cursor, to_ns + longest_ns).end;
+    if (longest_ns >= 0 && from_ns > 0)
+        cursor.next = bisect(cursor, from_ns).next;
+    return cursor;
+}
+
 const struct timeline_path *timelinereader_critical_path(struct timelinereader *reader,
                                                          size_t *count)
 {

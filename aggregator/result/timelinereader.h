@@ -25,6 +25,10 @@ bool timelinereader_close(struct timelinereader *reader, struct error *error);
 struct timeline_cursor timelinereader_seek(struct timelinereader *reader, enum timeline_table table,
                                            size_t row);
 
+/* Like timelinereader_seek for the calls, but leaves out most of those outside that time. */
+struct timeline_cursor timelinereader_seek_calls(struct timelinereader *reader, size_t row,
+                                                 int64_t from_ns, int64_t to_ns);
+
 /* NULL at the end. Valid until the next call for that table. Numbers in it that refer to other
  * tables come from a file, so check them. */
 const void *timelinereader_next(struct timeline_cursor *cursor);
