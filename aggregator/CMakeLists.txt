@@ -11,10 +11,12 @@ foreach(directory analyse compare merge narrow present read result util)
     target_sources(aggregator PRIVATE ${sources})
 endforeach()
 
+add_subdirectory(page)
+
 file(GLOB commands CONFIGURE_DEPENDS command/*.c)
 add_executable(rankskew ${commands})
 rankskew_product(rankskew)
-target_link_libraries(rankskew PRIVATE aggregator)
+target_link_libraries(rankskew PRIVATE page aggregator)
 set_target_properties(rankskew PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${RANKSKEW_BIN} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS rankskew DESTINATION bin)

@@ -1,6 +1,7 @@
 /* rankskew compare */
 #include "aggregator/command/cli.h"
 #include "aggregator/compare/views.h"
+#include "aggregator/page/page.h"
 #include "aggregator/result/selection.h"
 #include "aggregator/util/text.h"
 #include "common/ranklist.h"
@@ -9,6 +10,7 @@ static const struct flag *list_flags(void)
 {
     static const struct flag flags[] = {
         {"json", 0, NULL, "print JSON", NULL},
+        {"html", 0, "FILE", "write a page that opens in any browser", NULL},
         {"all", 0, NULL, "print every row, not the largest few", NULL},
         {"ranks", 0, "LIST", "the ranks of A, as in 0-3,8", "all"},
         {"against", 0, "LIST", "the ranks of B", "the rest of one run; those of A in a second"},
@@ -35,6 +37,8 @@ static int check_usage(const struct command_line *line)
         if (list && !ranklist_check(list, &error))
             return cli_complain(EXIT_USAGE, "--%s: %s", flags[index], error.text);
     }
+    if (cli_value(line, "html") && cli_value(line, "json"))
+        return cli_complain(EXIT_USAGE, "--html and --json exclude each other");
     if (!names_two_runs(line) && !cli_value(line, "ranks"))
         return cli_complain(EXIT_USAGE,
                             "there is nothing to compare %s with; give a second run, "
@@ -79,12 +83,16 @@ static int show(const struct command_line *line, const struct side sides[SIDE_CO
     if (!comparison)
         return cli_complain(EXIT_FAILED, "%s", error.text);
     struct terminal terminal = terminal_open(stdout);
-    if (cli_value(line, "json"))
+    const char *page = cli_value(line, "html");
+    bool done = true;
+    if (page)
+        done = page_write_comparison(page, comparison, &error);
+    else if (cli_value(line, "json"))
         jsonvalue_print(stdout, comparejson_create(comparison));
     else
         comparetext_print(&terminal, comparison, cli_value(line, "all"));
     comparison_destroy(comparison);
-    return EXIT_DONE;
+    return done ? EXIT_DONE : cli_complain(EXIT_FAILED, "%s", error.text);
 }
 
 static int run(const struct command_line *line)

@@ -1,0 +1,88 @@
+/* Each rank's times. In a very large job, a few ranks stand for each group of neighbours. */
+#include "aggregator/page/parts.h"
+
+enum {
+    RANK_LIMIT = 12288,
+    KEPT_PER_GROUP = 3,
+    HOST_BYTES = 64
+};
+
+struct bars {
+    const struct summary *summary;
+    json_t *rows;
+    json_t *hosts;
+    json_t *endings;
+    struct map host_places;
+    struct map ending_places;
+};
+
+static int64_t intern(const struct summary *summary, json_t *texts, struct map *places,
+                      name_id name)
+{
+    size_t place = map_place(places, name, json_array_size(texts));
+    if (place == json_array_size(texts))
+        json_array_append_new(texts, values_text(summary_text(summary, name), HOST_BYTES));
+    return (int64_t)place;
+}
+
+static void add_rank(struct bars *bars, const struct rank_row *row)
+{
+    const struct summary *summary = bars->summary;
+    int64_t host =
+        intern(summary, bars->hosts, &bars->host_places, summary->nodes.items[row->node].host);
+    int64_t ending = intern(summary, bars->endings, &bars->ending_places, row->ending);
+    json_array_append_new(bars->rows, VALUES_ROW(row->rank, host, ending, row->useful_ns,
+                                                 row->mpi_ns, row->waited_ns, row->caused_wait_ns,
+                                                 row->gpu_wait_ns, row->critical_ns));
+}
+
+/* Keeps the busiest, the idlest, and the one that caused the most waiting. */
+static void add_group(struct bars *bars, const struct rank_row *first, size_t count)
+{
+    const struct rank_row *busiest = first;
+    const struct rank_row *idlest = first;
+    const struct rank_row *costliest = first;
+    for (const struct rank_row *row = first; row < first + count; row++) {
+        busiest = row->useful_ns > busiest->useful_ns ? row : busiest;
+        idlest = row->useful_ns < idlest->useful_ns ? row : idlest;
+        costliest = row->caused_wait_ns > costliest->caused_wait_ns ? row : costliest;
+    }
+    for (const struct rank_row *row = first; row < first + count; row++) {
+        if (row == busiest || row == idlest || row == costliest)
+            add_rank(bars, row);
+    }
+}
+
+static json_t *sums_json(const struct summary *summary)
+{
+    double useful_ns = 0;
+    double mpi_ns = 0;
+    double waited_ns = 0;
+    uint64_t dropped = 0;
+    int unfinished = 0;
+    int cut = 0;
+    VECTOR_EACH (row, summary->ranks) {
+        useful_ns += (double)row->useful_ns;
+        mpi_ns += (double)row->mpi_ns;
+        waited_ns += (double)row->waited_ns;
+        dropped += row->dropped;
+        unfinished += !row->complete;
+        cut += row->trace_end_ns != UNKNOWN;
+    }
+    return json_pack("{s:f, s:f, s:f, s:I, s:i, s:i}", "useful_ns", useful_ns, "mpi_ns", mpi_ns,
+                     "waited_ns", waited_ns, "dropped", (json_int_t)dropped, "unfinished",
+                     unfinished, "cut", cut);
+}
+
+json_t *bars_json(const struct summary *summary)
+{
+    struct bars bars = {summary, json_array(), json_array(), json_array(), {0}, {0}};
+    size_t count = summary->ranks.count;
+    size_t group = count <= RANK_LIMIT ? 1 : count * KEPT_PER_GROUP / RANK_LIMIT + 1;
+    for (size_t first = 0; first < count; first += group)
+        add_group(&bars, &summary->ranks.items[first], min_u64(group, count - first));
+    map_clear(&bars.host_places);
+    map_clear(&bars.ending_places);
+    return json_pack("{s:o, s:o, s:o, s:I, s:o}", "rows", bars.rows, "hosts", bars.hosts, "endings",
+                     bars.endings, "group", (json_int_t)group, "sums", sums_json(summary));
+}

@@ -1,0 +1,115 @@
+// Figures on a canvas, which stay sharp and follow the page's width and theme.
+import {element, withTooltip} from './dom.js';
+import {timeUnit} from './format.js';
+import {onRedraw} from './frame.js';
+
+export const AXIS_HEIGHT = 38;
+
+const colours = new Map();
+
+export function colourOf(name) {
+  const key = `${document.documentElement.dataset.theme} ${name}`;
+  if (!colours.has(key))
+    colours.set(key, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim());
+  return colours.get(key);
+}
+
+// Parts are [colour, share], with shares that add up to 1.
+export function blend(parts) {
+  const channel = (at) => Math.round(parts.reduce((mixed, [name, share]) =>
+    mixed + share * parseInt(colourOf(name).slice(at, at + 2), 16), 0));
+  return `rgb(${channel(1)},${channel(3)},${channel(5)})`;
+}
+
+export function shade(name, share) {
+  return blend([[name, share], ['well', 1 - share]]);
+}
+
+// `height(width)` is in CSS pixels, as is all that `draw(pen, width, height)` paints.
+export function figure({label, height, draw, describe}) {
+  const canvas = element('canvas');
+  canvas.setAttribute('role', 'img');
+  canvas.ariaLabel = label;
+  let drawnWidth = 0;
+  function paint() {
+    drawnWidth = canvas.clientWidth;
+    if (!drawnWidth) return;
+    const tall = Math.round(height(drawnWidth));
+    const density = Math.max(2, Math.ceil(devicePixelRatio));
+    canvas.style.height = `${tall}px`;
+    canvas.width = drawnWidth * density;
+    canvas.height = tall * density;
+    const pen = canvas.getContext('2d');
+    pen.scale(density, density);
+    pen.font = `12px ${getComputedStyle(document.body).fontFamily}`;
+    pen.textBaseline = 'middle';
+    draw(pen, drawnWidth, tall);
+  }
+  const refit = () => canvas.clientWidth !== drawnWidth && paint();
+  new ResizeObserver(() => requestAnimationFrame(refit)).observe(canvas);
+  onRedraw(paint);
+  return {canvas: withTooltip(canvas, (x, y) => describe(x, y, drawnWidth)), paint};
+}
+
+// On whole pixels of the canvas, so that neighbours leave no seam. `paint` is a CSS colour.
+export function block(pen, paint, left, top, right, bottom) {
+  const [x, y] = [Math.round(2 * left) / 2, Math.round(2 * top) / 2];
+  pen.fillStyle = paint;
+  pen.fillRect(x, y, Math.round(2 * right) / 2 - x, Math.round(2 * bottom) / 2 - y);
+}
+
+export function write(pen, text, x, y, align = 'left', colour = 'soft') {
+  pen.fillStyle = colourOf(colour);
+  pen.textAlign = align;
+  pen.fillText(text, x, y);
+}
+
+// A null among the points breaks the line.
+export function stroke(pen, colour, width, points) {
+  pen.strokeStyle = colourOf(colour);
+  pen.lineWidth = width;
+  pen.lineJoin = pen.lineCap = 'round';
+  pen.beginPath();
+  points.forEach((point, index) => {
+    if (point && !points[index - 1]) pen.moveTo(...point);
+    if (point) pen.lineTo(...point);
+  });
+  pen.stroke();
+}
+
+export function scale(from, to, start, end) {
+  const place = (value) => start + (value - from) / (to - from) * (end - start);
+  place.back = (at) => from + (at - start) / (end - start) * (to - from);
+  return Object.assign(place, {from, to, start, end});
+}
+
+// Round values from `from` to `to`: at most about `count`.
+export function ticks(from, to, count) {
+  const rough = (to - from) / Math.max(1, count);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const values = [];
+  for (let at = Math.ceil(from / step); at * step <= to && values.length <= count; at++)
+    values.push(at * step);
+  return {values, step};
+}
+
+export function timeAxis(pen, x, top, title) {
+  const {values, step} = ticks(x.from, x.to, (x.end - x.start) / (title ? 90 : 55));
+  const [unitNs, unit] = timeUnit(x.to);
+  const places = Math.max(0, Math.ceil(-Math.log10(step / unitNs) - 1e-9));
+  for (const value of values) {
+    const text = `${(value / unitNs).toFixed(places)} ${unit}`;
+    const half = pen.measureText(text).width / 2;
+    stroke(pen, 'mpi', 1, [[x(value), top], [x(value), top + 4]]);
+    write(pen, text, Math.min(x(value), x.end - half), top + 13, 'center');
+  }
+  if (title) write(pen, 'Time since the first process started', (x.start + x.end) / 2, top + 30, 'center');
+}
+
+export function valueAxis(pen, y, left, right, format) {
+  for (const value of ticks(y.from, y.to, Math.max(2, (y.start - y.end) / 28)).values) {
+    stroke(pen, 'line', 1, [[left, y(value)], [right, y(value)]]);
+    write(pen, format(value), left - 6, y(value), 'right');
+  }
+}

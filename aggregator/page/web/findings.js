@@ -1,0 +1,131 @@
+// The heading and the findings, each of which leads to its evidence.
+import {button, caption, element, fill} from './dom.js';
+import {capital, counted, percent, shortened, time, whole} from './format.js';
+import {addSection, data, nothing, redraw, startPage} from './frame.js';
+import {facts, findings, focus} from './job.js';
+
+// For each kind: its title, what it says of its ranks, and its evidence, the best first.
+const KINDS = new Map([
+  ['deadlock', ['Deadlock', 'in a deadlock', 'states']],
+  ['never_arrived', ['Never arrived', 'never arrived', 'states']],
+  ['more_work', ['More work', 'had more work', 'totals']],
+  ['serialisation', ['Serialisation', 'worked in turn', 'timeline']],
+  ['one_phase', ['One phase', 'fell behind in one phase', 'heat']],
+  ['moving_straggler', ['Moving straggler', 'took turns at being late', 'heat']],
+  ['different_code', ['Different code', 'ran different code', 'code']],
+  ['shared_gpu', ['Shared GPU', 'shared a GPU', 'devices']],
+  ['slower_device', ['Slower GPU', 'had a slower GPU', 'totals']],
+  ['shared_core', ['Shared core', 'had to share a core', 'counters']],
+  ['slower_node', ['Slower node', 'ran on a slower node', 'counters']],
+]);
+
+const PLACES = new Map([
+  ['states', 'Last seen'], ['totals', 'Its row in the tables'], ['code', 'Code objects'],
+  ['devices', 'GPUs'], ['counters', 'Counters'], ['ranks', 'Time by rank'], ['heat', 'Heat map'],
+  ['waits', 'Who waited'], ['timeline', 'Timeline'],
+]);
+
+const listeners = [];
+const focusBar = element('div');
+
+export function onFocus(listener) {
+  listeners.push(listener);
+}
+
+function kindOf(finding) {
+  return KINDS.get(finding.kind) ||
+    [capital(finding.kind.replace(/_/g, ' ')), 'kept the others waiting', 'ranks'];
+}
+
+function headline() {
+  const [first] = findings;
+  if (!first && !facts.complete) return 'A job that did not finish';
+  if (!first && facts.uses_mpi && facts.ranks > 1) return 'No rank kept the others waiting for long';
+  if (!first) return `A run of ${time(facts.window_ns)} on ${counted(facts.ranks, 'rank')}`;
+  if (first.kind === 'deadlock') return `Deadlock: ${first.who} cannot go on`;
+  return `${capital(first.who)} ${kindOf(first)[1]}, which cost ${time(first.cost_ns)} of waiting`;
+}
+
+export function addHeading() {
+  const {sums} = data.ranks;
+  const gaps = [
+    facts.missing && `There are no data from ${facts.missing}.`,
+    sums.unfinished && `${counted(sums.unfinished, 'rank')} did not finish.`,
+    sums.cut && `The trace of ${counted(sums.cut, 'rank')} ends early.`,
+    sums.dropped && `${counted(sums.dropped, 'event')} could not be recorded.`,
+  ].filter(Boolean);
+  const about = [
+    `${facts.ranks < facts.size ? `${whole(facts.ranks)} of ` : ''}${counted(facts.size, 'rank')}` +
+      ` on ${counted(facts.nodes, 'node')}`,
+    time(facts.window_ns),
+    `step ${facts.step}${facts.runs > 1 ? `, run ${facts.run} of ${facts.runs}` : ''}`,
+    facts.realtime_ms > 0 &&
+      `${new Date(facts.realtime_ms).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
+  ];
+  startPage(headline(),
+    element('p', about.filter(Boolean).join(' · ')),
+    element('code', shortened(facts.command, 300)),
+    facts.selection && element('p.warning', element('b', 'Narrowed '), `to ${facts.selection}.`),
+    (!facts.complete || gaps.length > 0) &&
+      element('p.warning', element('b', 'Partial data. '), gaps.join(' '),
+        ' Every figure covers only what was recorded.'));
+}
+
+function evidenceOf(finding) {
+  const present = {
+    states: data.states.total,
+    totals: data.totals.some((list) => list.rows.some((row) => row.name === finding.cause)),
+    code: data.code_objects.total,
+    devices: data.devices.total,
+    counters: data.counters.total,
+    waits: data.waits.cells.length,
+  };
+  return [...new Set([kindOf(finding)[2], 'totals', 'ranks', 'heat', 'waits', 'timeline'])]
+    .filter((place) => !(place in present) || present[place]);
+}
+
+function setFocus(finding, place) {
+  focus.finding = finding;
+  focusBar.hidden = !finding;
+  if (finding) {
+    fill(focusBar, element('span', `Highlighted: ${finding.who}`),
+      button('button.chip', 'Back to the findings', () => setFocus(finding, 'findings')),
+      button('button.chip', 'Clear', () => setFocus(null)));
+    listeners.forEach((listener) => listener(finding));
+  }
+  redraw();
+  if (!place) return;
+  const row = place === 'totals' && document.querySelector('#totals .evidence');
+  (row || document.getElementById(place)).scrollIntoView({block: row ? 'center' : 'start'});
+}
+
+function findingCard(finding, index) {
+  const places = evidenceOf(finding);
+  const share = finding.cost_ns / (facts.window_ns * facts.ranks);
+  const card = element('article.finding',
+    element('div',
+      element('h3', `${index + 1}. ${kindOf(finding)[0]}: ${shortened(finding.cause, 90)}`),
+      element('p', finding.text),
+      finding.next_step && element('p', element('b', 'Next: '), finding.next_step),
+      element('div.toolbar', 'Evidence', places.map((place) =>
+        button('button.chip', PLACES.get(place), () => setFocus(finding, place))))),
+    element('aside', element('b', time(finding.cost_ns)),
+      `of waiting${share <= 1 ? `, ${percent(share)} of all ranks’ time` : ''}`,
+      finding.saving_ns >= 0 && [element('b', time(finding.saving_ns)), 'of run time to gain, at most']));
+  // Selecting some of its text, to copy it, is no click.
+  card.addEventListener('click', () => String(getSelection()) || setFocus(finding, places[0]));
+  return card;
+}
+
+export function addFindings() {
+  focusBar.id = 'focus';
+  focusBar.hidden = true;
+  document.body.append(focusBar);
+  const reason = facts.uses_mpi && facts.ranks > 1
+    ? `no rank kept the others waiting for long${facts.complete ? '' : ', as far as the data go'}`
+    : 'without MPI between ranks, none can be seen to wait for another';
+  addSection({id: 'findings', title: 'Findings'},
+    findings.length ? findings.map(findingCard) : nothing(`None: ${reason}.`),
+    data.findings.total > findings.length &&
+      caption(`The first ${findings.length} of ${data.findings.total}; report --all has the rest.`));
+}

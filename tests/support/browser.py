@@ -1,0 +1,108 @@
+"""Opens the product's pages in headless Chromium."""
+import json
+import os
+import shutil
+from contextlib import contextmanager
+
+from support.product import need
+
+try:
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+except ImportError:
+    webdriver = None
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--hide-scrollbars",
+         "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost",
+         "--window-size=1280,900"]
+
+TABLE = """
+const rows = document.querySelector(arguments[0]).querySelector('table').rows;
+return [...rows].map((row) => [...row.cells].map((cell) => cell.textContent));"""
+
+
+@contextmanager
+def running_browser():
+    programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
+    need(webdriver and all(programs), "chromium, chromedriver or selenium is missing")
+    options = webdriver.ChromeOptions()
+    options.binary_location = programs[0]
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    driver = webdriver.Chrome(service=Service(programs[1]), options=options)
+    try:
+        yield driver
+    finally:
+        driver.quit()
+
+
+class Page:
+    """Opening one checks that it drew itself, with no message and no request."""
+
+    def __init__(self, driver, path, theme="light"):
+        self.driver = driver
+        self.path = path
+        driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                               {"features": [{"name": "prefers-color-scheme", "value": theme}]})
+        driver.get("about:blank")
+        driver.get_log("performance")
+        driver.get(path.as_uri())
+        self.check_quiet()
+        words = self.text("main").replace(",", " ").split()
+        assert not {"NaN", "undefined", "null", "Infinity", "false", "[object"} & set(words)
+
+    def check_quiet(self):
+        assert self.driver.get_log("browser") == []
+        events = [json.loads(entry["message"])["message"]
+                  for entry in self.driver.get_log("performance")]
+        assert {event["params"]["request"]["url"] for event in events
+                if event["method"] == "Network.requestWillBeSent"} <= {self.path.as_uri(), "data:,"}
+
+    def script(self, source, *arguments):
+        return self.driver.execute_script(source, *arguments)
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def texts(self, selector):
+        return self.script("return [...document.querySelectorAll(arguments[0])]"
+                           ".map((found) => found.textContent)", selector)
+
+    def text(self, selector):
+        """As it is rendered."""
+        return self.script("return document.querySelector(arguments[0]).innerText", selector)
+
+    def table(self, selector):
+        titles, *rows = self.script(TABLE, selector)
+        return [dict(zip(titles, row)) for row in rows]
+
+    def centre(self, element):
+        self.script("arguments[0].scrollIntoView({block: 'center'})", element)
+        return element
+
+    def press(self, selector, label):
+        buttons = f"{selector} button"
+        found = self.driver.find_elements("css selector", buttons)
+        self.centre(found[self.texts(buttons).index(label)]).click()
+
+    def is_in_view(self, selector):
+        return self.script("const {top} = document.querySelector(arguments[0])"
+                           ".getBoundingClientRect(); return top >= 0 && top < innerHeight",
+                           selector)
+
+    def tooltips(self, selector, places):
+        """The tooltip's lines, or None, at each place, given in shares of the element's size."""
+        return self.script("""
+            const target = document.querySelector(arguments[0]);
+            const box = target.getBoundingClientRect();
+            const tip = document.getElementById('tooltip');
+            return arguments[1].map(([x, y]) => {
+                target.dispatchEvent(new PointerEvent('pointermove',
+                    {clientX: box.left + x * box.width, clientY: box.top + y * box.height}));
+                return tip.hidden ? null : [...tip.children].map((line) => line.textContent);
+            });""", selector, places)
+
+    def pixels(self, selector):
+        return self.script("return document.querySelector(arguments[0]).toDataURL()", selector)
