@@ -58,8 +58,7 @@ static int record_module(struct dl_phdr_info *info, size_t info_bytes, void *unu
     struct known_module module = {0};
     for (size_t index = 0; index < info->dlpi_phnum; index++)
         module_span(&info->dlpi_phdr[index], info->dlpi_addr, &module.start, &module.end);
-    module.key = XXH3_64bits_withSeed(info->dlpi_name, strlen(info->dlpi_name),
-                                      module.start + session.generation);
+    module.key = XXH3_64bits_withSeed(info->dlpi_name, strlen(info->dlpi_name), module.start);
     size_t count = atomic_load(&module_count);
     for (size_t index = 0; index < count; index++) {
         if (modules[index].key == module.key)
@@ -78,6 +77,14 @@ void modules_record_all(void)
     int saved_errno = errno;
     dl_iterate_phdr(record_module, NULL);
     errno = saved_errno;
+}
+
+void modules_forget_all(void)
+{
+    if (!atomic_exchange(&module_count, 0))
+        return;
+    for (size_t index = 0; index < MODULES_SEEN_PAGES; index++)
+        atomic_store_explicit(&modules_seen_pages[index], 0, memory_order_relaxed);
 }
 
 static bool is_covered(uint64_t address)

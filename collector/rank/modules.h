@@ -17,6 +17,9 @@ extern _Atomic uint64_t modules_seen_pages[MODULES_SEEN_PAGES];
 /* Defines every module that is loaded and not yet defined. Needs an open session. */
 void modules_record_all(void);
 
+/* For the child of a fork, whose own session has no definitions yet. */
+void modules_forget_all(void);
+
 void modules_cover_slowly(uint64_t address);
 
 /* Makes sure that the module that holds `address` is defined. */

@@ -1,5 +1,6 @@
 #include "collector/rank/session.h"
 
+#include "collector/rank/modules.h"
 #include "collector/rank/output.h"
 #include "collector/rank/thread.h"
 #include "collector/rank/warning.h"
@@ -59,6 +60,7 @@ static void forget_parent(void)
     for (size_t index = 0; index < COUNT_OF(exit_hooks); index++)
         atomic_store(&exit_hooks[index], NULL);
     thread_forget_all();
+    modules_forget_all();
 }
 
 static void end(int status, void *unused)
