@@ -1,6 +1,7 @@
 #include "collector/rank/warning.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -10,6 +11,15 @@
 #include <unistd.h>
 
 static _Atomic uint32_t printed_topics; /* orders nothing */
+
+/* A program that starts without standard error may give that number to a file of results. */
+__attribute__((constructor(101))) static void keep_quiet_without_stderr(void)
+{
+    int saved_errno = errno;
+    if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+        atomic_store(&printed_topics, UINT32_MAX);
+    errno = saved_errno;
+}
 
 /* A closed pipe or a file size limit must not end the program on our account. */
 static void write_without_signal(const char *line, size_t length)
