@@ -47,6 +47,7 @@ static bool create_file(struct store *store, const char *path, const struct iden
 {
     char draft[PATH_MAX];
     snprintf(draft, sizeof draft, "%s.new", path);
+    unlink(draft); /* what a killed attempt left there holds no commit */
     hid_t access = h5_file_access();
     store->file = H5Fcreate(draft, H5F_ACC_EXCL, H5P_DEFAULT, access);
     h5_release(access);
