@@ -138,9 +138,11 @@ static bool poll_run_has_moved(const struct drain *drain, const struct journal_t
     const struct buffer *buffer = &drain->journal->buffers[STREAM_CALLS];
     uint64_t moving_to = atomic_load(&thread->moving_to);
     uint64_t position = moving_to / JOURNAL_POLL_SITES - 1;
-    uint64_t header = 0;
+    /* Only a slot that was never published still has the lap before. The tail does not tell: the
+     * last flush moves it past such slots too. */
+    uint16_t lap = (uint16_t)atomic_load(&buffer_slot(buffer, position)->header);
     return moving_to && moving_to % JOURNAL_POLL_SITES == place &&
-           (position < buffer->ring->tail || buffer_peek(buffer, position, &header));
+           lap != (uint16_t)(buffer_lap(buffer, position) - 1);
 }
 
 static void take_pending_calls(struct drain *drain, const struct journal_thread *thread)
