@@ -19,7 +19,13 @@ static void *read_whole(const char *path, uint64_t *bytes, struct error *error)
     struct stat status;
     char *memory = NULL;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+    int cause = errno;
+    char spooled[PATH_MAX] = "";
+    if (descriptor < 0 && cause == ENOENT && readlink(path, spooled, sizeof spooled - 1) > 0)
+        error_format(error, "it was spooled to %s, which is not on this node", spooled);
+    else if (descriptor < 0)
+        error_format(error, "cannot open it: %s", strerror(cause));
+    else if (fstat(descriptor, &status) != 0)
         error_format(error, "cannot open it: %s", strerror(errno));
     else if (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > LARGEST_JOURNAL_BYTES)
         error_format(error, "it is not a rankskew journal");
@@ -45,7 +51,12 @@ static int64_t read_last_commit(const char *rank_path, struct commit_row *last)
     hid_t commits = H5Dopen2(file, rankfile_commit_layout.name, H5P_DEFAULT);
     hid_t type = h5_row_type(&rankfile_commit_layout);
     int64_t count = h5_length(commits);
-    if (count <= 0 || !h5_read_rows(commits, type, (uint64_t)count - 1, 1, last)) {
+    /* A write that failed or was cut short can have torn the rows of the last chunk. */
+    int64_t fewest = max_i64(0, count - (int64_t)rankfile_commit_layout.chunk_rows - 1);
+    while (count > fewest && !(h5_read_rows(commits, type, (uint64_t)count - 1, 1, last) &&
+                               last->check == rankfile_commit_check(last)))
+        count--;
+    if (count <= fewest) {
         count = 0;
         memset(last, 0, sizeof *last);
     }
@@ -53,6 +64,38 @@ static int64_t read_last_commit(const char *rank_path, struct commit_row *last)
     h5_release(commits);
     h5_release(file);
     return count;
+}
+
+static bool is_behind(const struct ring *rings, const struct commit_row *last)
+{
+    for (size_t stream = 0; stream < STREAM_COUNT; stream++) {
+        if (rings[stream].head < last->position[stream])
+            return true;
+    }
+    return false;
+}
+
+/* The rank file is ahead of our copy if the rank still runs, or if its node was lost before the
+ * journal's pages were written back. Only a second look tells which. */
+static bool check_age(struct journal_header *header, const char *path,
+                      const struct commit_row *last, struct error *error)
+{
+    if (!is_behind(header->rings, last))
+        return true;
+    struct ring rings[STREAM_COUNT];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool runs = descriptor >= 0 &&
+                pread(descriptor, rings, sizeof rings, offsetof(struct journal_header, rings)) ==
+                    (ssize_t)sizeof rings &&
+                !is_behind(rings, last);
+    if (descriptor >= 0)
+        close(descriptor);
+    /* What was under way in the copy may since have ended, and be in the rank file. */
+    if (header->rings[STREAM_CALLS].head < last->position[STREAM_CALLS])
+        memset(header->threads, 0, sizeof header->threads);
+    if (header->rings[STREAM_DEVICE].head < last->position[STREAM_DEVICE])
+        memset(header->running, 0, sizeof header->running);
+    return runs || FAIL(error, "it is older than its rank file, as after the loss of a node");
 }
 
 static bool find_positions(const struct journal_header *header, const struct commit_row *last,
@@ -99,7 +142,8 @@ bool recover_journal(const char *journal_path, const char *rank_path, const char
         struct commit_row last = {0};
         uint64_t positions[STREAM_COUNT];
         journal.header->identity.follows_commits = read_last_commit(rank_path, &last);
-        done = find_positions(journal.header, &last, positions, error) &&
+        done = check_age(journal.header, journal_path, &last, error) &&
+               find_positions(journal.header, &last, positions, error) &&
                drain_into(&journal, positions, last.last_ns, output_path, error);
     }
     free(memory);
