@@ -8,10 +8,7 @@
 #include "common/identity.h"
 #include "common/record.h"
 
-#define JOURNAL_MAGIC "rankskew journal"
-
 enum {
-    JOURNAL_FORMAT = 1,
     JOURNAL_THREADS = 128, /* further threads record too, but their open calls are not kept */
     JOURNAL_AWAITED = 20,
     JOURNAL_POLL_SITES = 8,

@@ -8,6 +8,12 @@
 #define RANKFILE_SUFFIX ".h5"
 #define JOURNAL_SUFFIX ".journal"
 
+/* Every format of the journal starts with these 16 bytes, and then its number in 32 bits. */
+#define JOURNAL_MAGIC "rankskew journal"
+enum {
+    JOURNAL_FORMAT = 1
+};
+
 struct identity {
     int64_t rank; /* as the launcher numbers it */
     int64_t size; /* 0 where the launcher does not tell */

@@ -59,9 +59,12 @@ static bool open_parts(struct trace *trace, const struct source *source,
     else if (verdict != H5_OURS)
         summary_note(trace->summary, "Skipped %s: %s.", path, cause.text);
     free(path);
-    if (verdict != H5_NEWER && source->has_journal && !is_closed(parts->file))
-        recover(trace, source, settings, parts);
-    return verdict != H5_NEWER;
+    if (verdict == H5_NEWER || !source->has_journal || is_closed(parts->file))
+        return verdict != H5_NEWER;
+    if (!recovery_check_format(source->stem, error))
+        return false;
+    recover(trace, source, settings, parts);
+    return true;
 }
 
 static uint32_t find_node(struct loader *loader, const struct identity *identity)
