@@ -172,6 +172,7 @@ static void take_parts(struct trace *trace, const struct step *step, size_t sour
         summary_note(trace->summary, "Skipped %s: its rank, size or start is out of range.", stem);
         return;
     }
+    step->sources.items[source].names_other_step = strcmp(identity->step, step->name) != 0;
     struct loader loader = {.trace = trace};
     begin_process(&loader, identity, source);
     uint64_t commit_count =
@@ -200,10 +201,14 @@ static struct trace *load_sources(const struct step *step, const struct load_set
     struct trace *trace = trace_create(settings->scratch);
     bool loaded = true;
     for (size_t source = 0; loaded && source < step->sources.count; source++) {
-        if (step->sources.items[source].left_out)
+        const struct source *files = &step->sources.items[source];
+        if (files->foreign)
+            summary_note(trace->summary, "Skipped %s" RANKFILE_SUFFIX ": it is of another step.",
+                         files->stem);
+        if (files->foreign || files->left_out)
             continue;
         struct parts parts = {0};
-        loaded = open_parts(trace, &step->sources.items[source], settings, &parts, error);
+        loaded = open_parts(trace, files, settings, &parts, error);
         if (parts.file || parts.tail)
             take_parts(trace, step, source, &parts);
         rankreader_close(parts.file);
@@ -221,6 +226,19 @@ static struct trace *load_sources(const struct step *step, const struct load_set
     return NULL;
 }
 
+/* Where no file names the step, its directory was renamed, and all of them belong. */
+static bool mark_foreign(const struct trace *trace, const struct step *step)
+{
+    size_t others = 0;
+    VECTOR_EACH (process, trace->processes)
+        others += step->sources.items[process->source].names_other_step;
+    if (others == 0 || others == trace->processes.count)
+        return false;
+    VECTOR_EACH (source, step->sources)
+        source->foreign = source->names_other_step;
+    return true;
+}
+
 static void describe_job(struct trace *trace, const struct step *step)
 {
     struct job_facts *facts = &trace->summary->facts;
@@ -236,7 +254,13 @@ static void describe_job(struct trace *trace, const struct step *step)
 struct trace *load_step(struct step *step, const struct load_settings *settings,
                         struct error *error)
 {
+    VECTOR_EACH (source, step->sources)
+        source->left_out = false;
     struct trace *trace = load_sources(step, settings, error);
+    if (trace && mark_foreign(trace, step)) {
+        trace_destroy(trace);
+        trace = load_sources(step, settings, error);
+    }
     if (!trace)
         return NULL;
     int64_t runs = runs_select(trace, step, settings->run);

@@ -11,6 +11,8 @@ struct source {
     bool has_rank_file;
     bool has_journal;
     bool left_out; /* it belongs to another run */
+    bool names_other_step;
+    bool foreign; /* it does, while other files name this one */
 };
 
 struct step {
