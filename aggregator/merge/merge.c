@@ -78,27 +78,11 @@ static void link_from_top(const struct merge_request *request, const struct step
     free(link);
 }
 
-static const char *choose_scratch(const struct merge_request *request, char **target,
-                                  struct error *error)
-{
-    if (request->mode == MERGE_IN_MEMORY)
-        return scratch_create(NULL, error);
-    char *copy = memory_format("%s", *target);
-    const char *scratch = scratch_create(dirname(copy), error);
-    free(copy);
-    if (scratch || request->mode == MERGE_ALWAYS)
-        return scratch;
-    scratch = scratch_create(NULL, error);
-    free(*target);
-    *target = memory_format("%s/" JOBFILE_NAME, scratch ? scratch : "");
-    return scratch;
-}
-
-static bool merge_step(const struct merge_request *request, struct step *step,
+/* `scratch` is NULL if it could not be made. */
+static bool merge_step(const struct merge_request *request, struct step *step, const char *scratch,
                        const struct summary *existing, struct merged *merged, struct error *error)
 {
-    struct load_settings settings = {
-        request->writer, choose_scratch(request, &merged->job_path, error), request->run};
+    struct load_settings settings = {request->writer, scratch, request->run};
     struct trace *trace = settings.scratch ? load_step(step, &settings, error) : NULL;
     if (!trace)
         return false;
@@ -120,6 +104,18 @@ static bool merge_step(const struct merge_request *request, struct step *step,
     return done;
 }
 
+/* A report must also come from a directory that is read-only or full. */
+static bool merge_elsewhere(const struct merge_request *request, struct step *step,
+                            struct merged *merged, struct error *error)
+{
+    const char *scratch = scratch_create(NULL, NULL);
+    if (!scratch)
+        return false;
+    free(merged->job_path);
+    merged->job_path = memory_format("%s/" JOBFILE_NAME, scratch);
+    return merge_step(request, step, scratch, NULL, merged, error);
+}
+
 static char *target_of(const struct merge_request *request, const struct step *step)
 {
     if (request->output)
@@ -135,7 +131,7 @@ static bool obtain_from_step(const struct merge_request *request, struct step *s
     struct summary *existing = NULL;
     merged->other_steps = step->other_steps;
     if (request->mode == MERGE_IN_MEMORY)
-        return merge_step(request, step, NULL, merged, error);
+        return merge_step(request, step, scratch_create(NULL, error), NULL, merged, error);
     merged->job_path = target_of(request, step);
     if (!look_at_target(merged->job_path, !request->output, &existing, error))
         return false;
@@ -144,9 +140,14 @@ static bool obtain_from_step(const struct merge_request *request, struct step *s
         merged->summary = existing;
         return true;
     }
-    bool done = merge_step(request, step, existing, merged, error);
-    if (done && strncmp(merged->job_path, step->directory, strlen(step->directory)) == 0)
+    char *copy = memory_format("%s", merged->job_path);
+    const char *scratch = scratch_create(dirname(copy), error);
+    free(copy);
+    bool done = merge_step(request, step, scratch, existing, merged, error);
+    if (done)
         link_from_top(request, step, merged->job_path);
+    else if (request->mode == MERGE_IF_STALE)
+        done = merge_elsewhere(request, step, merged, error);
     summary_destroy(existing);
     return done;
 }

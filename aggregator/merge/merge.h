@@ -23,7 +23,7 @@ struct merge_request {
 struct merged {
     struct summary *summary;
     /* The job.h5 that goes with it, or NULL with MERGE_IN_MEMORY. Where the job's directory is
-     * read-only, it is a temporary file, which lasts until the next merge or the exit. */
+     * read-only or full, it is a temporary file, which lasts until the next merge or the exit. */
     char *job_path;
     size_t other_steps;
 };

@@ -41,7 +41,7 @@ static void remove_and_end(int signal_number)
 
 static void remove_at_any_end(void)
 {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU};
     static bool arranged;
     if (arranged)
         return;
