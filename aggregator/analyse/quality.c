@@ -29,10 +29,17 @@ static void complain_of_ending(struct complaints *complaints, const struct trace
     struct names *names = &complaints->summary->names;
     const struct rank_row *row = trace_row(trace, process);
     struct text text = {0};
-    if (process->ending == ENDING_NONE && !process->damaged && !row->complete)
+    bool cut_off = process->ending == ENDING_NONE && !process->damaged && !row->complete;
+    if (cut_off && process->capped_ns)
+        text_add(&text, "no journal could be read, so the totals past --max-size are missing");
+    else if (cut_off)
         text_add(&text,
-                 "no journal could be read, so up to the last %s before the end may be missing",
+                 "no journal could be read, so the record ends at the last flush; a lost node "
+                 "costs up to %s, and the open call is unknown",
                  text_time((double)process->flush_period_ns).words);
+    else if (process->primary && !row->complete && process->ending == ENDING_EXIT &&
+             process->first_drop_ns && !row->open_call)
+        text_add(&text, "exited, and the end of the run is among the dropped records");
     else if (process->primary && !row->complete && !process->damaged)
         text_add(&text, "%s%s%s",
                  process->ending == ENDING_EXIT ? "exited without finishing MPI"
@@ -73,7 +80,7 @@ static void note_losses(struct trace *trace)
         dropped += process->dropped;
         if (process->dropped || process->first_drop_ns)
             *VECTOR_ADD(dropping) = process->rank;
-        if (process->capped_ns) {
+        if (process->capped_ns && process->ending != ENDING_NONE) {
             *VECTOR_ADD(capped) = process->rank;
             earliest_cap_ns = min_i64(earliest_cap_ns, process->capped_ns);
         }
