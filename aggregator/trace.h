@@ -151,6 +151,7 @@ struct process {
     int64_t start_ns;
     int64_t last_ns;
     int64_t start_realtime_ns;
+    int64_t ancestor_lead_ns; /* of a fork: how long its program had run by `start_ns` */
     int64_t flush_period_ns;
 
     struct event *events;

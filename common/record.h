@@ -121,6 +121,7 @@ enum definition_kind {
     DEFINE_TOTAL = 13,       /* what happened past the size cap */
     DEFINE_NOTE = 14,        /* text: a sentence for the report, on what could not be recorded */
     DEFINE_CLOCK_PROBE = 15, /* the fastest exchange of a ping-pong with another node */
+    DEFINE_FORK = 16, /* the process is a fork, with no exec, of one that began at this time */
 };
 
 enum {

@@ -195,6 +195,10 @@ bool definitions_take(struct loader *loader, const struct definition_row *row, c
     case DEFINE_NOTE:
         *VECTOR_ADD(process->notes) = names_add(names, text);
         break;
+    case DEFINE_FORK:
+        if (loader_is_plausible(loader, row->time_ns))
+            process->ancestor_lead_ns = max_i64(0, process->start_ns - row->time_ns);
+        break;
     case DEFINE_CLOCK_PROBE:
         take_probe(loader, row);
         break;

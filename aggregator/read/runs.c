@@ -18,7 +18,7 @@ static bool belongs(const struct run *run, const struct process *process)
     if (process->has_world && run->size &&
         (run->size != process->size || map_get(&run->world_ranks, (uint64_t)process->rank)))
         return false;
-    return process->start_realtime_ns <= run->end_realtime_ns ||
+    return process->start_realtime_ns - process->ancestor_lead_ns <= run->end_realtime_ns ||
            !map_get(&run->launcher_ranks, (uint64_t)process->launcher_rank);
 }
 

@@ -27,6 +27,8 @@ static struct {
     struct options options;
     struct identity identity;
     struct launcher launcher;
+    int64_t loaded_ns;
+    pid_t loaded_pid;
     struct error complaint; /* about a variable; kept until a process turns out to be a rank */
 } settings;
 
@@ -85,6 +87,8 @@ static void end(int status, void *unused)
 static void load_settings(void)
 {
     struct identity *identity = &settings.identity;
+    settings.loaded_ns = boottime_ns();
+    settings.loaded_pid = getpid();
     options_from_environment(&settings.options, &settings.complaint);
     make_absolute(settings.options.output);
     make_absolute(settings.options.spool);
@@ -161,6 +165,9 @@ static bool open_output(bool provisional)
     flushlink_on_trouble = result == OUTPUT_READY ? report_trouble : NULL;
     session.use_counter = session.journal.header->use_counter;
     session.generation++;
+    if (getpid() != settings.loaded_pid)
+        journal_define(&session.journal, DEFINE_FORK,
+                       (struct definition_record){.time_ns = settings.loaded_ns}, NULL);
     return true;
 }
 

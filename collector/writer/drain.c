@@ -21,7 +21,7 @@ static bool is_capped(const struct drain *drain)
 static bool is_wanted(const struct drain *drain, unsigned kind)
 {
     return !is_capped(drain) || kind == DEFINE_WORLD || kind == DEFINE_OPERATION ||
-           kind == DEFINE_KERNEL || kind == DEFINE_NOTE;
+           kind == DEFINE_KERNEL || kind == DEFINE_NOTE || kind == DEFINE_FORK;
 }
 
 static void store_definition(struct drain *drain, const struct buffer *buffer, uint64_t position,

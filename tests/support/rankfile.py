@@ -9,7 +9,7 @@ TABLES = ("text", "definitions", "signatures", "calls", "device", "samples")
 DEFINITION_KINDS = (
     None, "world", "operation", "thread", "name", "communicator", "module", "counter", "device",
     "code_object", "code_object_unload", "kernel", "kernel_unload", "total", "note",
-    "clock_probe")
+    "clock_probe", "fork")
 FIRST_SIGNATURE = 8
 
 Definition = namedtuple("Definition", "kind id time_ns values text")
