@@ -40,13 +40,21 @@ static bool look_at_target(const char *path, bool is_default, struct summary **e
            FAIL(error, "will not replace %s: %s", path, cause.text);
 }
 
+/* Steps may share a name. More data of the same job moves its aligned start a little. */
+static bool is_same_run(const struct job_facts *old, const struct job_facts *new)
+{
+    int64_t shift_ns = new->start_realtime_ns - old->start_realtime_ns;
+    return strcmp(old->step, new->step) == 0 &&
+           old->run == new->run &&shift_ns > -10 * NS_PER_MS &&shift_ns < 10 * NS_PER_MS;
+}
+
 /* The old file may be the only copy of ranks whose files are gone, or of another job. */
 static bool make_way(const char *path, const struct summary *old, struct summary *new,
                      struct error *error)
 {
     struct stat status;
-    bool superseded = old && strcmp(old->facts.step, new->facts.step) == 0 &&
-                      old->facts.run == new->facts.run && old->ranks.count <= new->ranks.count &&
+    bool superseded = old && is_same_run(&old->facts, &new->facts) &&
+                      old->ranks.count <= new->ranks.count &&
                       old->facts.events <= new->facts.events;
     if (superseded || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return true;
