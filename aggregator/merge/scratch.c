@@ -8,18 +8,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static char path[PATH_MAX];
+static int held = -1; /* the directory, locked for as long as it is in use */
 
 /* With system calls alone, because a signal handler runs it. */
-static void empty_directory(int directory)
+static bool empty_directory(int directory)
 {
+    bool removed = false;
     _Alignas(struct dirent64) char entries[4096];
     long bytes = syscall(SYS_getdents64, directory, entries, sizeof entries);
     for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen)
-        unlinkat(directory, ((struct dirent64 *)(entries + at))->d_name, 0);
+        removed |= unlinkat(directory, ((struct dirent64 *)(entries + at))->d_name, 0) == 0;
+    return removed;
 }
 
 void scratch_remove(void)
@@ -31,6 +36,32 @@ void scratch_remove(void)
         rmdir(path);
     }
     *path = '\0';
+    if (held >= 0)
+        close(held);
+    held = -1;
+}
+
+/* Removes what killed commands left. Only this host's, since a lock need not reach other nodes,
+ * and no empty one, whose maker may be about to lock it. */
+static void remove_abandoned(const char *parent, const char *prefix)
+{
+    DIR *listing = opendir(parent);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (strlen(entry->d_name) != strlen(prefix) + strlen("XXXXXX") ||
+            strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+            continue;
+        struct stat status;
+        int directory =
+            openat(dirfd(listing), entry->d_name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (directory < 0)
+            continue;
+        if (fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+            flock(directory, LOCK_EX | LOCK_NB) == 0 && empty_directory(directory))
+            unlinkat(dirfd(listing), entry->d_name, AT_REMOVEDIR);
+        close(directory);
+    }
+    if (listing)
+        closedir(listing);
 }
 
 static void remove_and_end(int signal_number)
@@ -69,9 +100,17 @@ const char *scratch_create(const char *parent, struct error *error)
         parent = scratch_temporary_directory();
     scratch_remove();
     remove_at_any_end();
-    snprintf(path, sizeof path, "%s/.rankskew-XXXXXX", parent);
-    if (mkdtemp(path))
+    char host[HOST_NAME_MAX + 1] = "";
+    char prefix[sizeof host + 16];
+    gethostname(host, sizeof host - 1);
+    snprintf(prefix, sizeof prefix, ".rankskew-%.*s-", (int)strcspn(host, "/"), host);
+    remove_abandoned(parent, prefix);
+    snprintf(path, sizeof path, "%s/%sXXXXXX", parent, prefix);
+    if (mkdtemp(path)) {
+        held = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        flock(held, LOCK_EX);
         return path;
+    }
     error_format(error, "cannot write to %s: %s", parent, strerror(errno));
     *path = '\0';
     return NULL;

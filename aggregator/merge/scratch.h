@@ -1,4 +1,5 @@
-/* The command's one hidden working directory, which is removed at its end, by a signal too. */
+/* The command's one hidden working directory, which is removed at its end, by a signal too.
+ * After a SIGKILL, the next command on that host removes it. */
 #ifndef RANKSKEW_SCRATCH_H
 #define RANKSKEW_SCRATCH_H
 
