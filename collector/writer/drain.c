@@ -9,7 +9,8 @@
 #define CAP_RESERVE_BYTES (24 * KIB)
 enum {
     WORST_BYTES_PER_RECORD = 96,
-    SMALLEST_BATCH = 32
+    BYTES_PER_DEFINITION_SLOT = 32, /* names, once compressed */
+    SMALLEST_BATCH = 128            /* a smaller one would be mostly overhead */
 };
 
 static bool is_capped(const struct drain *drain)
@@ -193,7 +194,11 @@ static uint64_t room_under_cap(struct drain *drain)
     struct journal_header *header = drain->journal->header;
     if (!header->max_bytes || is_capped(drain) || !drain->live)
         return ENCODER_BATCH_LIMIT;
-    uint64_t used = store_bytes(drain->store) + CAP_RESERVE_BYTES;
+    /* A batch takes all the definitions that are waiting. */
+    const struct flush_target *definitions = &drain->flusher.targets[STREAM_DEFINITIONS];
+    uint64_t waiting = atomic_load(&definitions->buffer.ring->head) - definitions->position;
+    uint64_t used =
+        store_bytes(drain->store) + waiting * BYTES_PER_DEFINITION_SLOT + CAP_RESERVE_BYTES;
     uint64_t room = (header->max_bytes - min_u64(used, header->max_bytes)) / WORST_BYTES_PER_RECORD;
     if (room >= SMALLEST_BATCH)
         return min_u64(room, ENCODER_BATCH_LIMIT);
