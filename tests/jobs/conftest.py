@@ -1,5 +1,6 @@
 import pytest
 
+from support.caller import Caller
 from support.cluster import running_cluster
 
 
@@ -12,3 +13,8 @@ def cluster():
 @pytest.fixture
 def output(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def caller(tmp_path):
+    return Caller(tmp_path)

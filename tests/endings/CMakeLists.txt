@@ -1,0 +1,11 @@
+rankskew_mpi_program(caller.c openmpi mpich)
+rankskew_mpi_program(habits.c mpich)
+
+add_executable(habits_asan habits.c)
+target_compile_definitions(habits_asan PRIVATE _GNU_SOURCE WITHOUT_MPI)
+target_include_directories(habits_asan PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(habits_asan PRIVATE -fsanitize=address)
+target_link_libraries(habits_asan PRIVATE -fsanitize=address Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(unmappable MODULE unmappable.c)
+target_compile_definitions(unmappable PRIVATE _GNU_SOURCE)
