@@ -81,6 +81,11 @@ static void end(int status, void *unused)
     atomic_store(&session.recording, false);
     header->rank_anchors[1] = ticks_anchor(session.use_counter);
     flushlink_close(&header->link, ENDING_EXIT);
+#ifdef __GLIBC__
+    /* A kill during our wait must not cost the program its buffered output. In glibc this is the
+     * very flush that exit does next: it closes nothing, and takes no lock that exit would not. */
+    fcloseall();
+#endif
     flushlink_await_finish(&header->link);
 }
 

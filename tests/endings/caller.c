@@ -192,6 +192,8 @@ int main(int argc, char **argv)
         take_step(argv[index]);
     MPI_Finalize();
     tally->reached = GATE_FINALISED;
+    static char buffer[BUFSIZ]; /* MPICH has turned buffering off */
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     printf("rank %d made %lld sends\n", rank, (long long)tally->sends);
     return 0;
 }

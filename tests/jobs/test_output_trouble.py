@@ -1,5 +1,6 @@
 """When the output fails or falls behind, the program goes on, and what was lost is counted."""
 import os
+import select
 import shutil
 import signal
 from pathlib import Path
@@ -63,6 +64,18 @@ def test_a_writer_that_fails_us(caller, number, warning):
         caller.signal_writers(signal.SIGCONT)
     caller.await_no_writer()
     assert_losses_counted(caller)
+
+
+def test_the_programs_output_does_not_wait_for_the_writer(caller):
+    process = caller.start("gate=2", options=("--stall-limit", "100s"))
+    caller.await_gate(2)
+    caller.stop_writers()
+    caller.open_gate(2)
+    try:
+        assert select.select([process.stdout], [], [], 60)[0] and process.poll() is None
+    finally:
+        caller.signal_writers(signal.SIGCONT)
+    assert finish(process).stdout == "rank 0 made 0 sends\n"
 
 
 def test_the_disk_fills_up(caller):
