@@ -95,18 +95,14 @@ static void overwrite_words(struct journal_header *header)
     }
 }
 
+static const struct plot_sink sink = {add_definition, add_call, add_device, add_sample, end_step};
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct options options = {
         .buffer_bytes = 16 * KIB, .watermark_fraction = 1, .policy = POLICY_DISCARD};
     choices = choices_begin(data, size);
-    struct plot plot = {.choices = &choices,
-                        .define = add_definition,
-                        .call = add_call,
-                        .device = add_device,
-                        .sample = add_sample,
-                        .end_step = end_step};
-    plot_choose(&plot);
+    struct plot plot = plot_choose(&choices, &sink);
     job_begin();
     int descriptor = memfd_create("journal", MFD_CLOEXEC);
     if (!journal_create(&journal, descriptor, &options, NULL))

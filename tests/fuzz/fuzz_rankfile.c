@@ -72,17 +72,13 @@ static void end_step(int64_t now_ns)
         add_commit(now_ns, ENDING_NONE);
 }
 
+static const struct plot_sink sink = {add_definition, add_call, add_device, add_sample, end_step};
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct identity identity;
     choices = choices_begin(data, size);
-    struct plot plot = {.choices = &choices,
-                        .define = add_definition,
-                        .call = add_call,
-                        .device = add_device,
-                        .sample = add_sample,
-                        .end_step = end_step};
-    plot_choose(&plot);
+    struct plot plot = plot_choose(&choices, &sink);
     job_begin();
     for (int32_t rank = 0; rank < plot.size; rank++) {
         plot_identify(&plot, rank, &identity);

@@ -52,11 +52,12 @@ static const struct move steps[][4] = {
     {{ACTION_RECEIVE, P2P, 1}, {ACTION_SEND, P2P, -1}},
 };
 
-void plot_choose(struct plot *plot)
+struct plot plot_choose(struct choices *choices, const struct plot_sink *sink)
 {
-    plot->size = 1 + (int32_t)choose(plot->choices, 4);
+    struct plot plot = {choices, sink, 1 + (int32_t)choose(choices, 4), {0}};
     for (size_t step = 0; step < PLOT_STEPS; step++)
-        plot->steps[step] = (uint8_t)choose(plot->choices, 256);
+        plot.steps[step] = (uint8_t)choose(choices, 256);
+    return plot;
 }
 
 void plot_identify(const struct plot *plot, int32_t rank, struct identity *identity)
@@ -85,7 +86,7 @@ static void define(struct actor *actor, struct definition_row row, const char *t
     if (twist(actor->choices, 1) != 1)
         text = odd_texts[choose(actor->choices, COUNT_OF(odd_texts))];
     row.text_bytes = strlen(text);
-    actor->plot->define(&row, text);
+    actor->plot->sink->define(&row, text);
 }
 
 static void define_all(struct actor *actor)
@@ -114,7 +115,7 @@ static void define_all(struct actor *actor)
     for (uint32_t kind = 0; kind <= OPERATION_LIFETIME; kind++) {
         char name[16];
         snprintf(name, sizeof name, "MPI_%u", kind);
-        actor->plot->define(
+        actor->plot->sink->define(
             &(struct definition_row){
                 DEFINE_OPERATION, kind + 1, 0, {twist(actor->choices, kind)}, strlen(name)},
             name);
@@ -139,19 +140,19 @@ static void make_move(struct actor *actor, struct move move, uint32_t communicat
     };
     int64_t entry_ns = actor->now_ns + choose(choices, 16) * NS_PER_MS;
     actor->now_ns += 20 * NS_PER_MS;
-    actor->plot->call(&row, twist(choices, entry_ns), twist(choices, actor->now_ns));
+    actor->plot->sink->call(&row, twist(choices, entry_ns), twist(choices, actor->now_ns));
 }
 
 static void add_surroundings(struct actor *actor)
 {
     struct choices *choices = actor->choices;
     uint32_t counter = 1 + choose(choices, 3);
-    actor->plot->sample(&(struct sample_row){twist(choices, actor->now_ns),
-                                             (double)twist(choices, CODE_START + counter),
-                                             (uint64_t)twist(choices, counter)});
+    actor->plot->sink->sample(&(struct sample_row){twist(choices, actor->now_ns),
+                                                   (double)twist(choices, CODE_START + counter),
+                                                   (uint64_t)twist(choices, counter)});
     if (actor->plot->steps[0] % 2)
         return;
-    actor->plot->device(
+    actor->plot->sink->device(
         &(struct device_row){.start_ns = twist(choices, actor->now_ns),
                              .duration_ns = twist(choices, NS_PER_MS << actor->rank),
                              .queued_ns = twist(choices, 100),
@@ -183,7 +184,7 @@ int64_t plot_play(const struct plot *plot, int32_t rank)
                 break;
         }
         add_surroundings(&actor);
-        plot->end_step(actor.now_ns);
+        plot->sink->end_step(actor.now_ns);
     }
     if (!killed)
         make_move(&actor, (struct move){ACTION_FINALIZE, OPERATION_LIFETIME}, 0);

@@ -12,12 +12,8 @@ enum {
     PLOT_STEPS = 24
 };
 
-/* What the ranks share. */
-struct plot {
-    struct choices *choices;
-    int32_t size;
-    uint8_t steps[PLOT_STEPS];
-    /* Where the rows go: */
+/* Where the rows go. */
+struct plot_sink {
     void (*define)(const struct definition_row *row, const char *text);
     void (*call)(const struct signature_row *row, int64_t entry_ns, int64_t exit_ns);
     void (*device)(const struct device_row *row);
@@ -25,12 +21,19 @@ struct plot {
     void (*end_step)(int64_t now_ns);
 };
 
-/* Chooses the size and the steps. */
-void plot_choose(struct plot *plot);
+/* What the ranks share. */
+struct plot {
+    struct choices *choices;
+    const struct plot_sink *sink;
+    int32_t size;
+    uint8_t steps[PLOT_STEPS];
+};
+
+struct plot plot_choose(struct choices *choices, const struct plot_sink *sink);
 
 void plot_identify(const struct plot *plot, int32_t rank, struct identity *identity);
 
-/* Gives the rank's rows to the callbacks. Returns its last time. */
+/* Gives the rank's rows to the sink. Returns its last time. */
 int64_t plot_play(const struct plot *plot, int32_t rank);
 
 #endif

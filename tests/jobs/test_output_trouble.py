@@ -30,6 +30,15 @@ def assert_losses_counted(caller):
     assert "without finishing MPI" not in notes_of(result)
 
 
+def hold_writer_between_gates(caller):
+    caller.await_gate(2)
+    caller.stop_writers()
+    caller.open_gate(2)
+    caller.await_gate(3)
+    caller.signal_writers(signal.SIGCONT)
+    caller.open_gate(3)
+
+
 def test_a_tiny_buffer_loses_nothing(caller):
     assert not finish(caller.start("rounds=5000", options=("--buffer-size", "4k"))).stderr
     caller.assert_exact(report(caller.output))
@@ -38,12 +47,7 @@ def test_a_tiny_buffer_loses_nothing(caller):
 def test_a_tiny_buffer_that_discards_counts_what_it_drops(caller):
     process = caller.start("flush", "gate=2", "rounds=5000", "gate=3", "rounds=5000",
                            options=("--buffer-size", "4k", "--policy", "discard"))
-    caller.await_gate(2)
-    caller.stop_writers()
-    caller.open_gate(2)
-    caller.await_gate(3)
-    caller.signal_writers(signal.SIGCONT)
-    caller.open_gate(3)
+    hold_writer_between_gates(caller)
     assert not finish(process).stderr
     assert_losses_counted(caller)
 
@@ -186,12 +190,7 @@ def test_the_cap_holds_and_totals_stay_exact(caller, cap_kib):
 def test_the_cap_holds_against_a_burst_of_names(caller):
     process = caller.start("flush", "gate=2", "names=700", "rounds=100", "gate=3",
                            options=("--max-size", "64k"))
-    caller.await_gate(2)
-    caller.stop_writers()
-    caller.open_gate(2)
-    caller.await_gate(3)
-    caller.signal_writers(signal.SIGCONT)
-    caller.open_gate(3)
+    hold_writer_between_gates(caller)
     finish(process)
     assert rank_files(caller.output)[0].stat().st_size <= 64 * 1024
     caller.assert_exact(report(caller.output))
