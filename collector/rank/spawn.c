@@ -22,6 +22,9 @@ enum {
     FIRST_SPARE_FD = WRITER_JOURNAL_FD + HANDED_COUNT
 };
 
+/* glibc's other name for it. ThreadSanitizer takes any call of `clone` for a fork, and crashes. */
+extern __typeof__(clone) __clone;
+
 /* Shared with both children, which run in our memory while we wait. */
 struct plan {
     const char *path;
@@ -95,7 +98,7 @@ static int become_parent(void *argument)
 {
     struct plan *plan = argument;
     plan->pid =
-        clone(become_writer, plan->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
+        __clone(become_writer, plan->stacks + STACK_BYTES, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
     if (plan->pid < 0)
         plan->failure = errno;
     return 0;
@@ -114,7 +117,8 @@ static void run_children(struct plan *plan)
         prctl(PR_SET_CHILD_SUBREAPER, 0);
 
     /* With no exit signal, this child is hidden from the program's own wait calls. */
-    int parent = clone(become_parent, plan->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, plan);
+    int parent =
+        __clone(become_parent, plan->stacks + 2 * STACK_BYTES, CLONE_VM | CLONE_VFORK, plan);
     if (parent < 0)
         plan->failure = errno;
     else

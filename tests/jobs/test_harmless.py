@@ -2,13 +2,14 @@
 import ctypes.util
 import re
 import shlex
+import shutil
 import sys
 
 import pytest
 
 from support.caller import ALONE, Caller, counts_of, notes_of
-from support.product import (LIBRARY, RANKSKEW, finish, mpirun, need, preloaded, program, report,
-                             run, start, traced, warnings_in)
+from support.product import (LIBRARY, RANKSKEW, SOURCE, finish, mpirun, need, preloaded, program,
+                             report, run, start, traced, warnings_in)
 from support.rankfile import RankFile, journals, rank_files
 
 MARKERS = """
@@ -50,6 +51,13 @@ def test_another_allocator_stays_preloaded(output):
 
 def test_a_program_with_address_sanitizer(output):
     assert_unchanged(output, program("habits_asan"), "state", env={"RANKSKEW_SAMPLE_HZ": 0})
+
+
+def test_a_program_with_thread_sanitizer(output, tmp_path):
+    need(shutil.which("clang"), "clang is missing")
+    run("clang", "-fsanitize=thread", "-D_GNU_SOURCE", "-DWITHOUT_MPI", f"-I{SOURCE}/include",
+        SOURCE / "tests" / "endings" / "habits.c", "-o", tmp_path / "habits")
+    assert_unchanged(output, tmp_path / "habits", "state", env={"RANKSKEW_SAMPLE_HZ": 0})
 
 
 @pytest.mark.parametrize("scene", ["daemon", "results"])
