@@ -4,13 +4,30 @@
 #include "collector/mpi/shapes.h"
 #include "collector/rank/modules.h"
 
+#include <pthread.h>
+
 _Thread_local const void *call_fortran_site __attribute__((tls_model("initial-exec")));
+
+/* The functions that have a number, for the child of a fork. */
+static struct function *_Atomic defined[1024];
+
+/* The child has a journal of its own, without the parent's definitions. */
+static void forget_operations(void)
+{
+    for (size_t index = 0; index < COUNT_OF(defined); index++) {
+        if (defined[index])
+            atomic_store(&defined[index]->operation, 0);
+    }
+}
 
 /* Threads that race here each define a number, and readers join those by name. */
 static __attribute__((noinline)) uint16_t define_operation(struct function *function)
 {
     static _Atomic uint16_t last_operation; /* orders nothing */
     uint16_t operation = (uint16_t)(atomic_fetch_add(&last_operation, 1) + 1);
+    if (operation == 1)
+        pthread_atfork(NULL, NULL, forget_operations);
+    defined[operation % COUNT_OF(defined)] = function;
     struct definition_record definition = {.id = operation,
                                            .values = {[OPERATION_KIND] = function->kind}};
     journal_define(&session.journal, DEFINE_OPERATION, definition, function->name);

@@ -94,6 +94,7 @@ def test_a_forked_child_defines_what_its_calls_refer_to(output):
     assert len(files) == 2
     for file in files:
         assert any(module.text.endswith("/habits.mpich") for module in file.definitions("module"))
+    assert counts_of(report(output)["ranks"][0]) == (3, 0)
 
 
 def test_workers_keep_their_events_however_they_end(output):
