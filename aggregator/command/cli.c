@@ -1,6 +1,8 @@
 #include "aggregator/command/cli.h"
 
+#include "aggregator/present/meter.h"
 #include "aggregator/present/terminal.h"
+#include "aggregator/util/progress.h"
 #include "common/install.h"
 
 #include <stdarg.h>
@@ -14,6 +16,7 @@ int cli_complain(int status, const char *format, ...)
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
     char *safe = terminal_escape(sentence);
+    progress_end();
     fprintf(stderr, "rankskew: %s\n", safe);
     free(safe);
     return status;
@@ -75,6 +78,12 @@ static int take_flag(struct command_line *line, char ***word)
         value = *++*word;
     if (flag->value_name && (!value || !*value))
         return cli_complain(EXIT_USAGE, "--%s needs a value: %s", flag->name, flag->value_name);
+    const char **earlier = line->earlier[flag - flags];
+    if (earlier[REPEAT_LIMIT - 1])
+        return cli_complain(EXIT_USAGE, "--%s is given too many times", flag->name);
+    while (*earlier)
+        earlier++;
+    *earlier = line->values[flag - flags];
     line->values[flag - flags] = value ? value : "";
     return EXIT_DONE;
 }
@@ -103,15 +112,23 @@ int cli_run(const struct command *command, char **argv)
     if (line.operand_count > command->most_operands)
         return cli_complain(EXIT_USAGE, "unexpected argument '%s'; see 'rankskew %s --help'",
                             line.operands[command->most_operands], command->name);
-    return command->run(&line);
+    meter_attach();
+    int status = command->run(&line);
+    progress_end();
+    return status;
 }
 
 const char *cli_value(const struct command_line *line, const char *name)
 {
+    return cli_each_value(line, name, 0);
+}
+
+const char *cli_each_value(const struct command_line *line, const char *name, size_t index)
+{
     const struct flag *flags = line->command->flags();
-    for (const struct flag *flag = flags; flag->name; flag++) {
+    for (const struct flag *flag = flags; flag->name && index <= REPEAT_LIMIT; flag++) {
         if (strcmp(flag->name, name) == 0)
-            return line->values[flag - flags];
+            return index ? line->earlier[flag - flags][index - 1] : line->values[flag - flags];
     }
     return NULL;
 }
@@ -142,6 +159,7 @@ int cli_obtain_by(const struct command_line *line, struct step_flags flags, cons
     cli_find_part(INSTALL_WRITER, writer, NULL);
     if (!merge_obtain(&request, merged, &error))
         return cli_complain(EXIT_FAILED, "%s", error.text);
+    progress_end();
     const struct job_facts *facts = &merged->summary->facts;
     if (merged->other_steps && !request.step)
         cli_complain(EXIT_DONE, "taking step %s, the latest of %zu; --%s picks another",

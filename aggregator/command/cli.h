@@ -10,7 +10,8 @@ enum {
     EXIT_DONE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
-    FLAG_LIMIT = 32
+    FLAG_LIMIT = 32,
+    REPEAT_LIMIT = 16
 };
 
 struct flag {
@@ -24,7 +25,8 @@ struct flag {
 struct command_line {
     const struct command *command;
     const char *values[FLAG_LIMIT]; /* by flag; "" for one without a value; NULL if not given */
-    char **operands;                /* ends with NULL */
+    const char *earlier[FLAG_LIMIT][REPEAT_LIMIT]; /* by flag, the values before its last one */
+    char **operands;                               /* ends with NULL */
     size_t operand_count;
 };
 
@@ -48,6 +50,9 @@ int cli_run(const struct command *command, char **argv);
 
 /* The value of the flag of that name, or NULL. */
 const char *cli_value(const struct command_line *line, const char *name);
+
+/* For a flag that may be repeated: each of its values by `index`, in any order, and then NULL. */
+const char *cli_each_value(const struct command_line *line, const char *name, size_t index);
 
 /* Prints one line on standard error, and returns `status`. */
 int cli_complain(int status, const char *format, ...) PRINTF_LIKE(2, 3);

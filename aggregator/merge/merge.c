@@ -4,6 +4,7 @@
 #include "aggregator/merge/scratch.h"
 #include "aggregator/read/load.h"
 #include "aggregator/result/jobfile.h"
+#include "aggregator/util/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -94,6 +95,7 @@ static bool merge_step(const struct merge_request *request, struct step *step, c
     struct trace *trace = settings.scratch ? load_step(step, &settings, error) : NULL;
     if (!trace)
         return false;
+    progress_begin("analysing", 0);
     struct analysis *analysis = analysis_run(trace);
     char *draft = memory_format("%s/draft", settings.scratch);
     bool done = request->mode == MERGE_IN_MEMORY;

@@ -3,6 +3,7 @@
 #include "aggregator/read/loader.h"
 #include "aggregator/read/recovery.h"
 #include "aggregator/read/runs.h"
+#include "aggregator/util/progress.h"
 
 #include <math.h>
 #include <string.h>
@@ -200,7 +201,9 @@ static struct trace *load_sources(const struct step *step, const struct load_set
 {
     struct trace *trace = trace_create(settings->scratch);
     bool loaded = true;
+    progress_begin("reading the ranks' files", step->sources.count);
     for (size_t source = 0; loaded && source < step->sources.count; source++) {
+        progress_advance(source > 0);
         const struct source *files = &step->sources.items[source];
         if (files->foreign)
             summary_note(trace->summary, "Skipped %s" RANKFILE_SUFFIX ": it is of another step.",
