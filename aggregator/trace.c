@@ -111,10 +111,23 @@ static void add_rank(struct trace *trace, struct process *process)
     summary->facts.uses_mpi |= process->has_world;
 }
 
-bool trace_settle(struct trace *trace, struct error *error)
+bool trace_seal(struct trace *trace, struct error *error)
 {
     if (!spill_seal(&trace->events, error) || !spill_seal(&trace->device_events, error) ||
         !spill_seal(&trace->samples, error))
+        return false;
+    VECTOR_EACH (process, trace->processes) {
+        process->events = (struct event *)trace->events.data + process->first_item[0];
+        process->device_events =
+            (struct device_event *)trace->device_events.data + process->first_item[1];
+        process->samples = (struct sample *)trace->samples.data + process->first_item[2];
+    }
+    return true;
+}
+
+bool trace_settle(struct trace *trace, struct error *error)
+{
+    if (!trace_seal(trace, error))
         return false;
     map_clear(&trace->known);
     adopt_world_ranks(trace);
@@ -128,10 +141,6 @@ bool trace_settle(struct trace *trace, struct error *error)
             continue;
         }
         *kept = *process;
-        kept->events = (struct event *)trace->events.data + kept->first_item[0];
-        kept->device_events =
-            (struct device_event *)trace->device_events.data + kept->first_item[1];
-        kept->samples = (struct sample *)trace->samples.data + kept->first_item[2];
         if (kept->primary)
             add_rank(trace, kept);
         kept->row = trace->summary->ranks.count - 1;

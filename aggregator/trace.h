@@ -239,6 +239,9 @@ struct trace *trace_create(const char *scratch);
 /* Frees the summary too, unless the caller has taken it and set it to NULL. */
 void trace_destroy(struct trace *trace);
 
+/* Ends appending, and leads each process to its items. trace_settle does this too. */
+bool trace_seal(struct trace *trace, struct error *error);
+
 /* After reading: orders the processes by rank, picks each rank's primary one, and makes the rows of
  * the summary's `ranks`. */
 bool trace_settle(struct trace *trace, struct error *error);

@@ -45,6 +45,7 @@ const char *waits_pattern_name(enum wait_pattern pattern);
 
 /* Fills each rank's row, its totals, and the job's efficiencies. */
 void ranks_summarise(struct analysis *analysis);
+void ranks_rate(struct summary *summary); /* the efficiencies alone */
 void devices_summarise(struct trace *trace);
 void counters_summarise(struct trace *trace);
 
@@ -60,6 +61,7 @@ void hangs_find(struct analysis *analysis);
 
 /* Adds the findings on imbalance, and sorts all findings. */
 void findings_find(struct analysis *analysis);
+void findings_sort(struct summary *summary);
 
 /* Decides whether the job is complete, and notes all that is missing or uncertain. */
 void quality_assess(struct analysis *analysis);

@@ -40,8 +40,7 @@ static void number_calls(struct collectives *collectives, struct trace *trace,
         sequence->count = max_u64(sequence->count, counts.entries[index].value);
         if (process->ending == ENDING_EXIT && !process->first_drop_ns && !process->capped_ns)
             sequence->fewest = min_u64(sequence->fewest, counts.entries[index].value);
-        map_set(&collectives->memberships,
-                membership_key(trace, sequence->communicator, process->rank), 1);
+        collectives_add_member(collectives, trace, sequence->communicator, process->rank);
     }
     map_clear(&counts);
 }
@@ -147,6 +146,12 @@ bool collectives_synchronise(const struct trace *trace, const struct instance *i
     enum operation_kind kind = collectives_kind(trace, instance);
     return communicator->local == communicator->peers &&
            (kind == OPERATION_BARRIER || (kind == OPERATION_ALL_TO_ALL && event->bytes > 0));
+}
+
+void collectives_add_member(struct collectives *collectives, const struct trace *trace,
+                            uint32_t communicator, int32_t rank)
+{
+    map_set(&collectives->memberships, membership_key(trace, communicator, rank), 1);
 }
 
 bool collectives_has_member(const struct collectives *collectives, const struct trace *trace,

@@ -50,6 +50,8 @@ static inline enum operation_kind collectives_kind(const struct trace *trace,
 bool collectives_synchronise(const struct trace *trace, const struct instance *instance,
                              const struct event *event);
 
+void collectives_add_member(struct collectives *collectives, const struct trace *trace,
+                            uint32_t communicator, int32_t rank);
 bool collectives_has_member(const struct collectives *collectives, const struct trace *trace,
                             uint32_t communicator, int32_t rank);
 

@@ -1,16 +1,9 @@
 /* What ran on the GPUs: totals by rank, and busy time by device. */
 #include "aggregator/analyse/analysis.h"
 #include "aggregator/analyse/tally.h"
+#include "aggregator/util/stretches.h"
 
 #include <math.h>
-
-struct interval {
-    int64_t start_ns;
-    int64_t end_ns;
-    bool is_kernel;
-};
-
-typedef VECTOR(struct interval) interval_vector;
 
 static void count_process(struct trace *trace, struct tally *tally, const struct process *process)
 {
@@ -26,8 +19,10 @@ static void count_process(struct trace *trace, struct tally *tally, const struct
             continue;
         struct total_row *total =
             tally_row(tally, process->rank, kinds[event->action], event->name);
-        total->count++;
         total->total_ns += event->end_ns - event->start_ns;
+        if (event->flags & EVENT_CONTINUED)
+            continue;
+        total->count++;
         total->amount += event->action == DEVICE_KERNEL ? device_event_items(event) : event->bytes;
     }
     VECTOR_EACH (capped, process->capped_totals) {
@@ -39,55 +34,46 @@ static void count_process(struct trace *trace, struct tally *tally, const struct
     }
 }
 
-static int compare_starts(const void *left, const void *right)
+/* Queues and ranks overlap, so this is the length of a union. Frees the stretches. */
+static int64_t busy_ns(stretch_vector *stretches)
 {
-    return COMPARE(((const struct interval *)left)->start_ns,
-                   ((const struct interval *)right)->start_ns);
-}
-
-/* Queues and ranks overlap, so this is the length of a union. */
-static int64_t busy_ns(const interval_vector *intervals, bool kernels_only)
-{
-    int64_t total_ns = 0;
-    int64_t covered_ns = INT64_MIN;
-    VECTOR_EACH (interval, *intervals) {
-        if (kernels_only && !interval->is_kernel)
-            continue;
-        total_ns += max_i64(0, interval->end_ns - max_i64(interval->start_ns, covered_ns));
-        covered_ns = max_i64(covered_ns, interval->end_ns);
-    }
+    stretches_unite(stretches);
+    int64_t total_ns = stretches_overlap_ns(stretches, (struct stretch){INT64_MIN, INT64_MAX});
+    free(stretches->items);
     return total_ns;
 }
 
 /* Only what lies within the rank's window counts, as T does. */
 static void collect(struct trace *trace, const struct process *process, int32_t device,
-                    interval_vector *intervals)
+                    stretch_vector *kernels, stretch_vector *all)
 {
     const struct rank_row *row = trace_row(trace, process);
     for (size_t index = 0; index < process->device_event_count; index++) {
         const struct device_event *event = &process->device_events[index];
         trace_step(trace);
-        if (event->device == device && event->action <= DEVICE_FILL)
-            *VECTOR_ADD(*intervals) = (struct interval){max_i64(event->start_ns, row->start_ns),
-                                                        min_i64(event->end_ns, row->end_ns),
-                                                        event->action == DEVICE_KERNEL};
+        if (event->device != device || event->action > DEVICE_FILL)
+            continue;
+        struct stretch time = stretch_within((struct stretch){event->start_ns, event->end_ns},
+                                             (struct stretch){row->start_ns, row->end_ns});
+        stretches_add(all, time);
+        if (event->action == DEVICE_KERNEL)
+            stretches_add(kernels, time);
     }
 }
 
 static void measure_device(struct trace *trace, int32_t device, const rank_vector *users)
 {
     struct device_summary_row *row = &trace->summary->devices.items[device];
-    interval_vector intervals = {0};
+    stretch_vector kernels = {0};
+    stretch_vector all = {0};
     rank_vector ranks = {0};
     VECTOR_EACH (user, *users) {
-        collect(trace, &trace->processes.items[*user], device, &intervals);
+        collect(trace, &trace->processes.items[*user], device, &kernels, &all);
         *VECTOR_ADD(ranks) = trace->processes.items[*user].rank;
     }
-    VECTOR_SORT(intervals, compare_starts);
-    row->kernel_ns = busy_ns(&intervals, true);
-    row->copy_ns = busy_ns(&intervals, false) - row->kernel_ns;
+    row->kernel_ns = busy_ns(&kernels);
+    row->copy_ns = busy_ns(&all) - row->kernel_ns;
     row->ranks = names_take(&trace->summary->names, text_rank_list(&ranks));
-    free(intervals.items);
     free(ranks.items);
 }
 

@@ -180,6 +180,11 @@ void findings_find(struct analysis *analysis)
         suspect_clear(suspect);
     }
     free(suspects.items);
+    findings_sort(summary);
+}
+
+void findings_sort(struct summary *summary)
+{
     name_id deadlock = names_add(&summary->names, "deadlock");
     if (summary->findings.count)
         qsort_r(summary->findings.items, summary->findings.count, sizeof *summary->findings.items,

@@ -14,6 +14,7 @@ struct account {
     struct map open_regions; /* from a thread and a depth to 1 + the row that began it */
     name_id pattern_names[PATTERN_COUNT];
     int64_t paused_since_ns; /* or UNKNOWN */
+    int64_t all_paused_ns;   /* inside the window or not */
     bool finalising;
     bool finalised;
 };
@@ -24,7 +25,7 @@ static void count_wait(struct account *account, const struct event *event)
     int32_t late = trace_process(account->trace, event->cause)->rank;
     struct total_row *total = tally_row(account->tally, account->row->rank, TOTAL_WAIT,
                                         account->pattern_names[event->pattern]);
-    total->count++;
+    total->count += !(event->flags & EVENT_CONTINUED);
     total->total_ns += event->wait_ns;
     account->row->waited_ns += event->wait_ns;
     size_t place =
@@ -32,7 +33,7 @@ static void count_wait(struct account *account, const struct event *event)
                   summary->waits.count);
     if (place == summary->waits.count)
         *VECTOR_ADD(summary->waits) = (struct wait_row){.waiter = account->row->rank, .late = late};
-    summary->waits.items[place].count++;
+    summary->waits.items[place].count += !(event->flags & EVENT_CONTINUED);
     summary->waits.items[place].wait_ns += event->wait_ns;
 }
 
@@ -43,18 +44,33 @@ static void count_call(struct account *account, const struct event *event)
     if (is_main && operation->kind != OPERATION_LIFETIME)
         account->row->mpi_ns += event_inside_ns(event);
     if (event->flags & ROW_UNFINISHED) {
-        if (is_main || !account->row->open_call)
+        if (!account->trace->restored && (is_main || !account->row->open_call))
             account->row->open_call = operation->name;
         return;
     }
     struct total_row *total =
         tally_row(account->tally, account->row->rank, TOTAL_CALL, operation->name);
-    total->count += event->action == ACTION_POLLS ? event->polls : 1;
+    if (!(event->flags & EVENT_CONTINUED)) {
+        total->count += event->action == ACTION_POLLS ? event->polls : 1;
+        total->amount += action_moves_data(event->action) ? event->bytes : 0;
+    }
     total->total_ns += event_inside_ns(event);
     total->wait_ns += event->wait_ns;
-    total->amount += action_moves_data(event->action) ? event->bytes : 0;
     if (is_main && event->wait_ns)
         count_wait(account, event);
+}
+
+static int64_t paused_until_ns(const struct account *account, int64_t time_ns)
+{
+    bool paused = account->paused_since_ns != UNKNOWN;
+    return account->all_paused_ns + (paused ? max_i64(0, time_ns - account->paused_since_ns) : 0);
+}
+
+static void begin_region(struct account *account, uint64_t key, struct event *begin)
+{
+    map_set(&account->open_regions, key, (uint64_t)(begin - account->process->events) + 1);
+    /* Borrowed until the end, which leaves the pauses between the two out of the total. */
+    begin->region_ns = paused_until_ns(account, begin->entry_ns);
 }
 
 static void end_region(struct account *account, uint64_t key, int64_t end_ns)
@@ -65,8 +81,9 @@ static void end_region(struct account *account, uint64_t key, int64_t end_ns)
     struct event *begin = &account->process->events[begun - 1];
     struct total_row *total =
         tally_row(account->tally, account->row->rank, TOTAL_REGION, begin->region);
-    total->count++;
-    total->total_ns += end_ns - begin->entry_ns;
+    total->count += !(begin->flags & EVENT_CONTINUED);
+    total->total_ns +=
+        end_ns - begin->entry_ns - (paused_until_ns(account, end_ns) - begin->region_ns);
     begin->region_ns = end_ns - begin->entry_ns;
     map_set(&account->open_regions, key, 0);
 }
@@ -89,26 +106,40 @@ static void follow_window(struct account *account, const struct event *event)
         account->paused_since_ns = event->entry_ns;
     } else if (event->action == ACTION_RESUME && account->paused_since_ns != UNKNOWN) {
         row->paused_ns += event->entry_ns - max_i64(account->paused_since_ns, row->start_ns);
+        account->all_paused_ns = paused_until_ns(account, event->entry_ns);
         account->paused_since_ns = UNKNOWN;
     } else if (event->action == ACTION_GPU_WAIT && event->thread == account->process->main_thread) {
         row->gpu_wait_ns += event_inside_ns(event);
     }
 }
 
+static void follow_known_window(struct account *account, const struct event *event)
+{
+    struct rank_row *row = account->row;
+    if (event->action == ACTION_PAUSE) {
+        account->paused_since_ns = event->entry_ns;
+    } else if (event->action == ACTION_RESUME) {
+        account->all_paused_ns = paused_until_ns(account, event->entry_ns);
+        account->paused_since_ns = UNKNOWN;
+    } else if (event->action == ACTION_GPU_WAIT && event->thread == account->process->main_thread) {
+        row->gpu_wait_ns += max_i64(0, min_i64(event->exit_ns, row->end_ns) -
+                                           max_i64(event->entry_ns, row->start_ns));
+    }
+}
+
 static void count_event(struct account *account, struct event *event)
 {
     /* For all we know, a call that never returned lasted until the last sign of life. */
-    if (event->flags & ROW_UNFINISHED)
+    if (event->flags & ROW_UNFINISHED && !account->trace->restored)
         event->exit_ns = max_i64(event->entry_ns, account->process->last_ns);
     if (event->flags & (ROW_EXTRA | ROW_PAUSED))
         return;
     uint64_t region_key = map_pair(event->thread, (uint32_t)event->tag);
-    follow_window(account, event);
+    (account->trace->restored ? follow_known_window : follow_window)(account, event);
     if (action_is_mpi(event->action))
         count_call(account, event);
     else if (event->action == ACTION_REGION_BEGIN)
-        map_set(&account->open_regions, region_key,
-                (uint64_t)(event - account->process->events) + 1);
+        begin_region(account, region_key, event);
     else if (event->action == ACTION_REGION_END)
         end_region(account, region_key, event->entry_ns);
 }
@@ -164,7 +195,6 @@ static void close_account(struct account *account)
                 end_region(account, account->open_regions.entries[place].key, trace_end_ns);
         }
     }
-    map_clear(&account->open_regions);
     /* The sums are lost, so the figures must end where the rows do. */
     if (process->capped_ns && process->ending == ENDING_NONE)
         row->end_ns = process->capped_ns;
@@ -175,14 +205,14 @@ static void close_account(struct account *account)
     row->ending = names_add(&account->trace->summary->names, ending);
     row->complete = row->ending == names_add(&account->trace->summary->names, "finished");
     row->trace_end_ns = process->capped_ns || process->damaged ? trace_end_ns : UNKNOWN;
-    row->useful_ns = max_i64(0, row->end_ns - row->start_ns - row->paused_ns - row->mpi_ns);
 }
 
-static void compute_efficiencies(struct summary *summary)
+void ranks_rate(struct summary *summary)
 {
     struct job_facts *facts = &summary->facts;
     double mean_ns = 0;
     double most_ns = 0;
+    facts->window_ns = 0;
     VECTOR_EACH (row, summary->ranks) {
         facts->window_ns = max_i64(facts->window_ns, row->end_ns - row->start_ns - row->paused_ns);
         mean_ns += (double)row->useful_ns / (double)summary->ranks.count;
@@ -209,18 +239,24 @@ void ranks_summarise(struct analysis *analysis)
         struct account account = blank;
         account.process = process;
         account.row = process->primary ? trace_row(trace, process) : &spare;
-        account.row->start_ns = process->start_ns;
-        account.row->end_ns = process->last_ns;
+        struct rank_row *row = account.row;
+        if (!trace->restored) {
+            row->start_ns = process->start_ns;
+            row->end_ns = process->last_ns;
+        }
         for (size_t index = 0; index < process->event_count; index++) {
             trace_step(trace);
             count_event(&account, &process->events[index]);
         }
         VECTOR_EACH (capped, process->capped_totals)
             count_capped(&account, capped);
-        close_account(&account);
+        if (!trace->restored)
+            close_account(&account);
+        map_clear(&account.open_regions);
+        row->useful_ns = max_i64(0, row->end_ns - row->start_ns - row->paused_ns - row->mpi_ns);
         trace_row(trace, process)->dropped += process->dropped;
     }
     tally_finish(&tally);
     map_clear(&wait_pairs);
-    compute_efficiencies(trace->summary);
+    ranks_rate(trace->summary);
 }

@@ -1,7 +1,10 @@
 /* rankskew report */
-#include "aggregator/command/cli.h"
+#include "aggregator/command/select.h"
+#include "aggregator/narrow/narrow.h"
 #include "aggregator/page/page.h"
 #include "aggregator/present/views.h"
+#include "aggregator/result/floors.h"
+#include "aggregator/util/progress.h"
 
 static const struct flag *list_flags(void)
 {
@@ -9,29 +12,60 @@ static const struct flag *list_flags(void)
         {"json", 0, NULL, "print JSON", NULL},
         {"html", 0, "FILE", "write a page that opens in any browser", NULL},
         {"all", 0, NULL, "print every finding, row and note, not one screen", NULL},
+        CLI_SELECTION_FLAGS,
+        CLI_REGION_FLAG,
+        {"fail-below", 0, "NAME=VALUE",
+         "exit with 1 below that efficiency, such as load_balance=0.9", NULL},
         CLI_STEP_FLAGS,
         {0},
     };
     return flags;
 }
 
+static int parse_floors(const struct command_line *line, struct floors *floors)
+{
+    struct error error;
+    const char *list = NULL;
+    for (size_t index = 0; (list = cli_each_value(line, "fail-below", index)); index++) {
+        if (!floors_parse(floors, list, &error))
+            return cli_complain(EXIT_USAGE, "--fail-below: %s", error.text);
+    }
+    return EXIT_DONE;
+}
+
+static bool show(const struct command_line *line, const struct merged *merged, struct error *error)
+{
+    struct terminal terminal = terminal_open(stdout);
+    if (cli_value(line, "html"))
+        return page_write(cli_value(line, "html"), merged->summary, merged->job_path, error);
+    progress_end();
+    if (cli_value(line, "json"))
+        json_print(stdout, merged->summary);
+    else
+        report_print(&terminal, merged->summary, cli_value(line, "all"));
+    /* So that a verdict on standard error comes after the report. */
+    fflush(stdout);
+    return true;
+}
+
 static int run(const struct command_line *line)
 {
+    struct selection selection;
+    struct floors floors = {0};
     if (cli_value(line, "html") && cli_value(line, "json"))
         return cli_complain(EXIT_USAGE, "--html and --json exclude each other");
+    if (select_parse(line, &selection) != EXIT_DONE || parse_floors(line, &floors) != EXIT_DONE)
+        return EXIT_USAGE;
     struct merged merged;
     int status = cli_obtain(line, line->operands[0], MERGE_IF_STALE, &merged);
     if (status != EXIT_DONE)
         return status;
-    struct terminal terminal = terminal_open(stdout);
-    const char *page = cli_value(line, "html");
     struct error error;
-    if (page && !page_write(page, merged.summary, merged.job_path, &error))
+    status = select_check(&selection, merged.summary);
+    if (status == EXIT_DONE &&
+        !((selection_is_all(&selection) || narrow_job(&merged, &selection, &error)) &&
+          show(line, &merged, &error) && floors_hold(&floors, &merged.summary->facts, &error)))
         status = cli_complain(EXIT_FAILED, "%s", error.text);
-    if (cli_value(line, "json"))
-        json_print(stdout, merged.summary);
-    else if (!page)
-        report_print(&terminal, merged.summary, cli_value(line, "all"));
     merged_clear(&merged);
     return status;
 }

@@ -1,8 +1,8 @@
 /* The report as JSON. Its keys are an interface: add to them, and never change one. */
+#include "aggregator/present/jsonvalue.h"
 #include "aggregator/present/views.h"
 #include "common/ranklist.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,11 +10,6 @@ enum {
     JSON_FORMAT = 1,
     LISTED_CAUSES = 100
 };
-
-static json_t *real_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 static json_t *seconds_or_null(int64_t ns)
 {
@@ -29,15 +24,6 @@ static json_t *integer_or_null(int64_t value)
 static json_t *text_of(const struct summary *summary, name_id name)
 {
     return json_string(summary_text(summary, name));
-}
-
-/* For a text that has not been through the summary's names, and so may not be UTF-8. */
-static json_t *raw_text(const char *text)
-{
-    struct names names = {0};
-    json_t *string = json_string(names_text(&names, names_add(&names, text)));
-    names_clear(&names);
-    return string;
 }
 
 static json_t *rank_array(const struct summary *summary, const char *list)
@@ -67,11 +53,11 @@ static void add_counter(const struct summary *summary, json_t *counters,
     const char *name = summary_text(summary, counter->name);
     json_t *object =
         json_pack("{s:o, s:o, s:o, s:o, s:o, s:I}", "unit", text_of(summary, counter->unit), "min",
-                  real_or_null(counter->min), "mean", real_or_null(counter->mean), "max",
-                  real_or_null(counter->max), "scope", text_of(summary, counter->scope), "samples",
-                  (json_int_t)counter->samples);
+                  jsonvalue_real(counter->min), "mean", jsonvalue_real(counter->mean), "max",
+                  jsonvalue_real(counter->max), "scope", text_of(summary, counter->scope),
+                  "samples", (json_int_t)counter->samples);
     if (!isnan(counter->total))
-        json_object_set_new(object, "total", real_or_null(counter->total));
+        json_object_set_new(object, "total", jsonvalue_real(counter->total));
     if (counter->device >= 0)
         json_object_set_new(object, "device",
                             text_of(summary, summary->devices.items[counter->device].address));
@@ -99,7 +85,7 @@ static json_t *rank_json(const struct summary *summary, const struct rank_row *r
         [TOTAL_ALLOCATION] = "allocations",
     };
     json_t *object = json_pack(
-        "{s:i, s:s, s:b, s:I, s:o, s:o, s:o, s:f, s:f, s:f, s:f, s:f, s:f, s:f, s:f, s:o}", "rank",
+        "{s:i, s:s, s:b, s:I, s:o, s:o, s:o, s:f, s:f, s:f, s:f, s:f, s:f, s:f, s:o, s:o}", "rank",
         row->rank, "host", summary_host(summary, row), "complete", row->complete, "dropped",
         (json_int_t)row->dropped, "open_call",
         row->open_call ? text_of(summary, row->open_call) : json_null(), "ending",
@@ -108,8 +94,10 @@ static json_t *rank_json(const struct summary *summary, const struct rank_row *r
         seconds_from_ns(row->useful_ns), "mpi_s", seconds_from_ns(row->mpi_ns), "waited_s",
         seconds_from_ns(row->waited_ns), "caused_wait_s", seconds_from_ns(row->caused_wait_ns),
         "gpu_wait_s", seconds_from_ns(row->gpu_wait_ns), "paused_s",
-        seconds_from_ns(row->paused_ns), "critical_path_s", seconds_from_ns(row->critical_ns),
+        seconds_from_ns(row->paused_ns), "critical_path_s", seconds_or_null(row->critical_ns),
         "trace_end_s", seconds_or_null(row->trace_end_ns));
+    json_object_set_new(object, "start_s", json_real(seconds_from_ns(row->start_ns)));
+    json_object_set_new(object, "end_s", json_real(seconds_from_ns(row->end_ns)));
     for (size_t kind = 0; kind < TOTAL_KIND_COUNT; kind++)
         json_object_set_new(object, keys[kind], json_object());
     for (; *total < summary->totals.count && summary->totals.items[*total].rank <= row->rank;
@@ -127,25 +115,18 @@ static json_t *rank_json(const struct summary *summary, const struct rank_row *r
     return object;
 }
 
-static json_t *new_array(json_t *object, const char *key)
-{
-    json_t *array = json_array();
-    json_object_set_new(object, key, array);
-    return array;
-}
-
 static void add_machines(json_t *root, const struct summary *summary)
 {
-    json_t *array = new_array(root, "nodes");
+    json_t *array = jsonvalue_add_array(root, "nodes");
     VECTOR_EACH (node, summary->nodes)
         json_array_append_new(
             array, json_pack("{s:o, s:I, s:o, s:o, s:o, s:o}", "host", text_of(summary, node->host),
                              "clock_offset_ns", (json_int_t)node->clock_offset_ns, "clock_bound_ns",
                              integer_or_null(node->clock_bound_ns), "clock_method",
                              text_of(summary, node->clock_method), "clock_drift_ppm",
-                             real_or_null(node->clock_drift_ppm), "energy_j",
-                             real_or_null(node->energy_j)));
-    array = new_array(root, "devices");
+                             jsonvalue_real(node->clock_drift_ppm), "energy_j",
+                             jsonvalue_real(node->energy_j)));
+    array = jsonvalue_add_array(root, "devices");
     VECTOR_EACH (device, summary->devices)
         json_array_append_new(array,
                               json_pack("{s:o, s:o, s:o, s:o, s:f, s:f, s:o}", "host",
@@ -155,12 +136,12 @@ static void add_machines(json_t *root, const struct summary *summary)
                                         rank_array(summary, summary_text(summary, device->ranks)),
                                         "kernel_s", seconds_from_ns(device->kernel_ns), "copy_s",
                                         seconds_from_ns(device->copy_ns), "energy_j",
-                                        real_or_null(device->energy_j)));
+                                        jsonvalue_real(device->energy_j)));
 }
 
 static void add_code_objects(json_t *root, const struct summary *summary)
 {
-    json_t *array = new_array(root, "code_objects");
+    json_t *array = jsonvalue_add_array(root, "code_objects");
     VECTOR_EACH (object, summary->code_objects)
         json_array_append_new(
             array, json_pack("{s:o, s:o, s:o, s:I, s:I, s:I, s:o, s:[]}", "uri",
@@ -178,7 +159,7 @@ static void add_code_objects(json_t *root, const struct summary *summary)
 static void add_communication(json_t *root, const struct summary *summary)
 {
     const struct job_facts *facts = &summary->facts;
-    json_t *array = new_array(root, "messages");
+    json_t *array = jsonvalue_add_array(root, "messages");
     VECTOR_EACH (pair, summary->messages)
         json_array_append_new(array, json_pack("{s:i, s:i, s:I, s:I}", "from", pair->from, "to",
                                                pair->to, "count", (json_int_t)pair->count, "bytes",
@@ -190,7 +171,7 @@ static void add_communication(json_t *root, const struct summary *summary)
                                   (json_int_t)facts->unmatched_receives, "unmatched_collectives",
                                   (json_int_t)facts->unmatched_collectives, "acausal_messages",
                                   (json_int_t)facts->acausal_messages));
-    array = new_array(root, "waits");
+    array = jsonvalue_add_array(root, "waits");
     VECTOR_EACH (wait, summary->waits)
         json_array_append_new(array, json_pack("{s:i, s:i, s:I, s:f}", "waiter", wait->waiter,
                                                "late", wait->late, "count", (json_int_t)wait->count,
@@ -199,7 +180,7 @@ static void add_communication(json_t *root, const struct summary *summary)
 
 static void add_conclusions(json_t *root, const struct summary *summary)
 {
-    json_t *array = new_array(root, "findings");
+    json_t *array = jsonvalue_add_array(root, "findings");
     VECTOR_EACH (finding, summary->findings)
         json_array_append_new(array,
                               json_pack("{s:o, s:o, s:o, s:f, s:o, s:o, s:o}", "kind",
@@ -210,69 +191,77 @@ static void add_conclusions(json_t *root, const struct summary *summary)
                                         seconds_or_null(finding->saving_ns), "text",
                                         text_of(summary, finding->text), "next_step",
                                         text_of(summary, finding->next_step)));
-    array = new_array(root, "causes");
+    array = jsonvalue_add_array(root, "causes");
     for (size_t index = 0; index < min_u64(summary->causes.count, LISTED_CAUSES); index++) {
         const struct cause_row *cause = &summary->causes.items[index];
         json_array_append_new(array, json_pack("{s:i, s:o, s:f}", "rank", cause->rank, "activity",
                                                text_of(summary, cause->activity), "caused_wait_s",
                                                seconds_from_ns(cause->caused_wait_ns)));
     }
-    array = new_array(root, "critical_path");
+    array = jsonvalue_add_array(root, "critical_path");
     VECTOR_EACH (row, summary->critical)
         json_array_append_new(array, json_pack("{s:o, s:f, s:f}", "activity",
                                                text_of(summary, row->activity), "total_s",
                                                seconds_from_ns(row->critical_ns), "imbalance_s",
                                                seconds_from_ns(row->imbalance_ns)));
     /* As text, because every rank may wait for most of the others. */
-    array = new_array(root, "states");
+    array = jsonvalue_add_array(root, "states");
     VECTOR_EACH (state, summary->states)
         json_array_append_new(array, json_pack("{s:i, s:o, s:f, s:o}", "rank", state->rank, "doing",
                                                text_of(summary, state->doing), "for_s",
                                                seconds_from_ns(state->for_ns), "waits_for",
                                                text_of(summary, state->waits_for)));
-    array = new_array(root, "notes");
+    array = jsonvalue_add_array(root, "notes");
     VECTOR_EACH (note, summary->notes)
         json_array_append_new(array, text_of(summary, note->text));
 }
 
-static void *allocate(size_t bytes)
+static json_t *selection_json(const struct summary *summary)
 {
-    return memory_resize(NULL, bytes, 1);
+    const struct narrowing *narrowing = &summary->narrowing;
+    if (!narrowing->words)
+        return json_null();
+    return json_pack("{s:o, s:f, s:o, s:o, s:o}", "ranks",
+                     narrowing->ranks ? text_of(summary, narrowing->ranks) : json_null(), "from_s",
+                     seconds_from_ns(narrowing->from_ns), "to_s",
+                     seconds_or_null(narrowing->to_ns == INT64_MAX ? UNKNOWN : narrowing->to_ns),
+                     "region",
+                     narrowing->region ? text_of(summary, narrowing->region) : json_null(), "text",
+                     text_of(summary, narrowing->words));
 }
 
 void json_print(FILE *stream, const struct summary *summary)
 {
     const struct job_facts *facts = &summary->facts;
-    json_set_alloc_funcs(allocate, free);
+    jsonvalue_start();
     char *missing = summary_missing_ranks(summary);
     json_t *root =
         json_pack("{s:i, s:b, s:o, s:o, s:o, s:I, s:I, s:o, s:I, s:f, s:o}", "format", JSON_FORMAT,
                   "complete", (int)facts->complete, "missing_ranks", rank_array(summary, missing),
-                  "job", raw_text(facts->job), "step", raw_text(facts->step), "run",
+                  "job", jsonvalue_text(facts->job), "step", jsonvalue_text(facts->step), "run",
                   (json_int_t)facts->run, "runs", (json_int_t)facts->runs, "command",
-                  raw_text(facts->command), "size", (json_int_t)facts->size, "window_s",
-                  seconds_from_ns(facts->window_ns), "energy_j", real_or_null(facts->energy_j));
+                  jsonvalue_text(facts->command), "size", (json_int_t)facts->size, "window_s",
+                  seconds_from_ns(facts->window_ns), "energy_j", jsonvalue_real(facts->energy_j));
     free(missing);
+    json_object_set_new(root, "selection", selection_json(summary));
     json_object_set_new(root, "efficiency",
                         json_pack("{s:o, s:o, s:o}", "parallel",
-                                  real_or_null(facts->parallel_efficiency), "load_balance",
-                                  real_or_null(facts->load_balance), "communication",
-                                  real_or_null(facts->communication_efficiency)));
+                                  jsonvalue_real(facts->parallel_efficiency), "load_balance",
+                                  jsonvalue_real(facts->load_balance), "communication",
+                                  jsonvalue_real(facts->communication_efficiency)));
     json_object_set_new(root, "device_efficiency",
                         json_pack("{s:o, s:o, s:o}", "load_balance",
-                                  real_or_null(facts->device_load_balance), "communication",
-                                  real_or_null(facts->device_communication), "orchestration",
-                                  real_or_null(facts->device_orchestration)));
+                                  jsonvalue_real(facts->device_load_balance), "communication",
+                                  jsonvalue_real(facts->device_communication), "orchestration",
+                                  jsonvalue_real(facts->device_orchestration)));
     add_conclusions(root, summary);
     add_machines(root, summary);
-    json_t *ranks = new_array(root, "ranks");
+    json_t *ranks = jsonvalue_add_array(root, "ranks");
     size_t total = 0;
     size_t counter = 0;
     VECTOR_EACH (row, summary->ranks)
         json_array_append_new(ranks, rank_json(summary, row, &total, &counter));
     add_communication(root, summary);
     add_code_objects(root, summary);
-    json_dumpf(root, stream, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputc('\n', stream);
-    json_decref(root);
+    jsonvalue_print(stream, root);
 }

@@ -9,9 +9,20 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
+static size_t count_nodes(const struct summary *summary)
+{
+    struct map nodes = {0};
+    VECTOR_EACH (row, summary->ranks)
+        map_set(&nodes, row->node, 1);
+    size_t count = nodes.count;
+    map_clear(&nodes);
+    return count;
+}
+
 void sections_heading(const struct terminal *terminal, const struct summary *summary)
 {
     const struct job_facts *facts = &summary->facts;
+    size_t nodes = count_nodes(summary);
     struct text line = {0};
     text_add(&line, "%s: step %s", facts->complete ? "Complete" : "PARTIAL", facts->step);
     if (facts->runs > 1)
@@ -21,28 +32,33 @@ void sections_heading(const struct terminal *terminal, const struct summary *sum
     else
         text_add(&line, ",");
     text_add(&line, " %lld rank%s on %zu node%s, %s", (long long)facts->size,
-             plural((size_t)facts->size), summary->nodes.count, plural(summary->nodes.count),
+             plural((size_t)facts->size), nodes, plural(nodes),
              text_time((double)facts->window_ns).words);
+    terminal_style(terminal, facts->complete ? STYLE_STRONG : STYLE_WAIT);
     terminal_line(terminal, "%s: %s", line.data, facts->command);
+    if (summary->narrowing.words)
+        terminal_line(terminal, "Selected: %s", summary_text(summary, summary->narrowing.words));
+    terminal_style(terminal, STYLE_PLAIN);
     free(line.data);
 }
 
 void sections_findings(const struct terminal *terminal, const struct summary *summary, size_t limit)
 {
     bool brief = limit < SIZE_MAX;
-    for (size_t index = 0; index < min_u64(summary->findings.count, limit); index++) {
+    size_t count = min_u64(summary->findings.count, max_u64(limit, 1));
+    for (size_t index = 0; index < count; index++) {
         const struct finding_row *finding = &summary->findings.items[index];
+        size_t lines = index || !limit ? 4 : 8;
         char lead[32];
         snprintf(lead, sizeof lead, "%2zu. ", index + 1);
-        terminal_paragraph(terminal, lead, summary_text(summary, finding->text),
-                           brief ? (index ? 2 : 7) : 0);
+        terminal_paragraph(terminal, lead, summary_text(summary, finding->text), brief ? lines : 0);
         if (index == 0 || !brief)
             terminal_paragraph(terminal, "    Next: ", summary_text(summary, finding->next_step),
-                               0);
+                               brief ? 2 : 0);
     }
-    if (summary->findings.count > limit)
+    if (summary->findings.count > count)
         terminal_line(terminal, "    and %zu more; --all shows them",
-                      summary->findings.count - limit);
+                      summary->findings.count - count);
 }
 
 void sections_states(const struct terminal *terminal, const struct summary *summary, size_t limit)

@@ -2,15 +2,32 @@
 
 #include "aggregator/util/text.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
 
 enum {
     USUAL_WIDTH = 100,
     NARROWEST = 60,
     WIDEST = 140
 };
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+static bool speaks_utf8(void)
+{
+    const char *locale = variable("LC_ALL");
+    locale = *locale ? locale : variable("LC_CTYPE");
+    locale = *locale ? locale : variable("LANG");
+    return strcasestr(locale, "UTF-8") || strcasestr(locale, "UTF8");
+}
 
 struct terminal terminal_open(FILE *stream)
 {
@@ -20,7 +37,21 @@ struct terminal terminal_open(FILE *stream)
     if (!width)
         width = ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
                                                                              : USUAL_WIDTH;
-    return (struct terminal){stream, min_u64(max_u64(width, NARROWEST), WIDEST)};
+    bool colour = isatty(fileno(stream)) && !*variable("NO_COLOR") && *variable("TERM") &&
+                  strcmp(variable("TERM"), "dumb") != 0;
+    return (struct terminal){stream, min_u64(max_u64(width, NARROWEST), WIDEST), colour,
+                             colour && speaks_utf8()};
+}
+
+void terminal_style(const struct terminal *terminal, enum style style)
+{
+    /* Blue and orange stay apart for colour-blind readers, and show on light and dark. */
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "",        [STYLE_STRONG] = ";1",      [STYLE_FAINT] = ";2",
+        [STYLE_WORK] = ";38;5;32", [STYLE_WAIT] = ";38;5;208",
+    };
+    if (terminal->colour)
+        fprintf(terminal->stream, "\033[0%sm", codes[style]);
 }
 
 /* Controls, and the marks that reorder or break a line. */
@@ -45,14 +76,32 @@ char *terminal_escape(const char *text)
     return text_release(&safe);
 }
 
-/* The bytes of the first `limit` characters. `characters` gets how many those are. */
-static size_t prefix_bytes(const char *text, size_t limit, size_t *characters)
+/* The program's own locale stays "C", which keeps the decimal point. */
+static size_t columns_of(uint32_t code)
+{
+    static locale_t utf8;
+    if (code < 0x80)
+        return 1;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "", NULL);
+    locale_t before = uselocale(utf8);
+    int columns = wcwidth((wchar_t)code);
+    uselocale(before);
+    return columns < 0 ? 2 : (size_t)columns;
+}
+
+/* The bytes of an escaped text that fit in `limit` columns. `columns` gets how many they take. */
+static size_t prefix_bytes(const char *safe, size_t limit, size_t *columns)
 {
     size_t bytes = 0;
-    for (*characters = 0; text[bytes] && *characters < limit; ++*characters) {
-        do
-            bytes++;
-        while ((text[bytes] & 0xc0) == 0x80);
+    uint32_t code = 0;
+    *columns = 0;
+    for (size_t size; (size = text_decode(safe + bytes, 4, &code)); bytes += size) {
+        if (*columns + columns_of(code) > limit)
+            break;
+        *columns += columns_of(code);
     }
     return bytes;
 }
@@ -60,13 +109,23 @@ static size_t prefix_bytes(const char *text, size_t limit, size_t *characters)
 /* Returns the columns that it took. */
 static size_t print_cut(FILE *stream, const char *safe, size_t width)
 {
-    size_t characters = 0;
-    size_t bytes = prefix_bytes(safe, width, &characters);
+    size_t columns = 0;
+    size_t bytes = prefix_bytes(safe, width, &columns);
     bool cut = safe[bytes] && width > 3;
     if (cut)
-        bytes = prefix_bytes(safe, width - 3, &characters);
+        bytes = prefix_bytes(safe, width - 3, &columns);
     fprintf(stream, "%.*s%s", (int)bytes, safe, cut ? "..." : "");
-    return cut ? width : characters;
+    return columns + (cut ? 3 : 0);
+}
+
+void terminal_cell_right(const struct terminal *terminal, const char *text, size_t width)
+{
+    char *safe = terminal_escape(text);
+    size_t columns = 0;
+    size_t padding = safe[prefix_bytes(safe, width, &columns)] ? 0 : width - columns;
+    fprintf(terminal->stream, "%*s", (int)padding, "");
+    terminal_cell(terminal, text, width - padding);
+    free(safe);
 }
 
 void terminal_cell(const struct terminal *terminal, const char *text, size_t width)
@@ -98,8 +157,8 @@ void terminal_paragraph(const struct terminal *terminal, const char *lead, const
     const char *rest = safe;
     for (size_t line = 1; *rest; line++) {
         fprintf(terminal->stream, "%*s", (int)strlen(lead), line == 1 ? lead : "");
-        size_t characters = 0;
-        size_t bytes = prefix_bytes(rest, room, &characters);
+        size_t columns = 0;
+        size_t bytes = prefix_bytes(rest, room, &columns);
         const char *space = rest[bytes] ? memrchr(rest, ' ', bytes + 1) : NULL;
         if (line == line_limit) {
             print_cut(terminal->stream, rest, room);

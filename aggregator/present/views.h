@@ -12,9 +12,23 @@ void json_print(FILE *stream, const struct summary *summary);
 
 /* sections.c: parts of those. Each prints at most `limit` items, and says how many it left out. */
 void sections_heading(const struct terminal *terminal, const struct summary *summary);
+/* With a limit of 0, the first finding in fewer lines. */
 void sections_findings(const struct terminal *terminal, const struct summary *summary,
                        size_t limit);
 void sections_states(const struct terminal *terminal, const struct summary *summary, size_t limit);
 void sections_notes(const struct terminal *terminal, const struct summary *summary, size_t limit);
+
+/* overview.c: the efficiencies, the slowest and fastest ranks, the waiting, clocks and energy. */
+void overview_print(const struct terminal *terminal, const struct summary *summary);
+
+/* heatmap.c: ranks against time, with a bar for each of at most `limit` rows. */
+void heatmap_print(const struct terminal *terminal, const struct summary *summary, size_t limit);
+
+/* spreads.c: tables with the most imbalance first. Each begins with an empty line. */
+void spreads_print_totals(const struct terminal *terminal, const struct summary *summary,
+                          enum total_kind kind, size_t limit);
+/* The single instances of a hardware counter are shown only with a limit of SIZE_MAX. */
+void spreads_print_counters(const struct terminal *terminal, const struct summary *summary,
+                            size_t limit);
 
 #endif

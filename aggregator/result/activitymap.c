@@ -1,5 +1,6 @@
 #include "aggregator/result/activitymap.h"
 
+#include "aggregator/util/stretches.h"
 #include "common/record.h"
 
 #include <math.h>
@@ -7,11 +8,6 @@
 /* A GPU's operations come nearly in order. This many are held back to put them in order. */
 enum {
     BUSY_BACKLOG = 1 << 16
-};
-
-struct stretch {
-    int64_t start_ns;
-    int64_t end_ns;
 };
 
 struct activitybins {
@@ -22,7 +18,7 @@ struct activitybins {
     /* Of the rank at hand: */
     struct activity_cell *cells;
     struct stretch window;
-    VECTOR(struct stretch) busy;
+    stretch_vector busy;
     int64_t busy_until_ns;
 };
 
@@ -75,16 +71,11 @@ static void spread(struct activitybins *bins, enum activity_layer layer, int64_t
     }
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    return COMPARE(((const struct stretch *)left)->start_ns,
-                   ((const struct stretch *)right)->start_ns);
-}
-
 /* Queues overlap, so what counts is the union. */
 static void settle_busy(struct activitybins *bins, size_t kept)
 {
-    VECTOR_SORT(bins->busy, compare_starts);
+    stretches_unite(&bins->busy);
+    kept = min_u64(kept, bins->busy.count);
     size_t settled = bins->busy.count - kept;
     for (size_t index = 0; index < settled; index++) {
         const struct stretch *busy = &bins->busy.items[index];

@@ -41,6 +41,14 @@ static inline bool selection_has_time(const struct selection *selection, int64_t
     return (selection->from_ns == 0 || time_ns >= selection->from_ns) && time_ns < selection->to_ns;
 }
 
+/* Whether nothing is cut from the rank's window. */
+static inline bool selection_has_all_time(const struct selection *selection,
+                                          const struct rank_row *rank)
+{
+    return !selection->region && selection->from_ns <= rank->start_ns &&
+           selection->to_ns >= rank->end_ns;
+}
+
 /* Whether any part of that span, which may be an instant, lies in the selected time. */
 static inline bool selection_touches(const struct selection *selection, int64_t start_ns,
                                      int64_t end_ns)

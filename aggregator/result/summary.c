@@ -25,6 +25,17 @@ void summary_destroy(struct summary *summary)
     free(summary);
 }
 
+static int compare_with_row(const void *rank, const void *row)
+{
+    return COMPARE(*(const int32_t *)rank, ((const struct rank_row *)row)->rank);
+}
+
+const struct rank_row *summary_rank(const struct summary *summary, int32_t rank)
+{
+    return bsearch(&rank, summary->ranks.items, summary->ranks.count, sizeof(struct rank_row),
+                   compare_with_row);
+}
+
 const char *summary_host(const struct summary *summary, const struct rank_row *rank)
 {
     return rank->node < summary->nodes.count

@@ -116,6 +116,7 @@ struct counter_row {
     name_id scope;
     int32_t device; /* or -1 */
     uint64_t samples;
+    int64_t covered_ns; /* the time between its samples */
     double min;
     double mean;
     double max;
@@ -253,6 +254,9 @@ static inline const char *summary_text(const struct summary *summary, name_id na
 {
     return names_text(&summary->names, name);
 }
+
+/* NULL for a rank without data. */
+const struct rank_row *summary_rank(const struct summary *summary, int32_t rank);
 
 const char *summary_host(const struct summary *summary, const struct rank_row *rank);
 

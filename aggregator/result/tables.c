@@ -77,6 +77,7 @@ static const struct h5_column counters_columns[] = {
     NAME_COLUMN(scope),
     H5_COLUMN(device, COLUMN_I32),
     H5_COLUMN(samples, COLUMN_U64),
+    TIME_COLUMN(covered_ns),
     H5_COLUMN(min, COLUMN_F64),
     H5_COLUMN(mean, COLUMN_F64),
     H5_COLUMN(max, COLUMN_F64),

@@ -1,0 +1,132 @@
+/* The few lines that say how well the job ran. */
+#include "aggregator/present/views.h"
+#include "aggregator/util/text.h"
+
+#include <math.h>
+#include <string.h>
+
+static struct phrase percent(double fraction)
+{
+    struct phrase phrase = {"unknown"};
+    if (!isnan(fraction))
+        snprintf(phrase.words, sizeof phrase.words, "%.0f%%", 100 * fraction);
+    return phrase;
+}
+
+static void print_efficiencies(const struct terminal *terminal, const struct job_facts *facts)
+{
+    if (facts->uses_mpi)
+        terminal_line(terminal, "Efficiency  parallel %s = load balance %s x communication %s",
+                      percent(facts->parallel_efficiency).words, percent(facts->load_balance).words,
+                      percent(facts->communication_efficiency).words);
+    else
+        terminal_line(terminal, "Efficiency  no MPI was traced; load balance %s by run time",
+                      percent(facts->load_balance).words);
+    if (!isnan(facts->device_load_balance))
+        terminal_line(terminal, "Devices     load balance %s, communication %s, orchestration %s",
+                      percent(facts->device_load_balance).words,
+                      percent(facts->device_communication).words,
+                      percent(facts->device_orchestration).words);
+}
+
+static int compare_useful(const void *left, const void *right)
+{
+    const struct rank_row *first = left;
+    const struct rank_row *second = right;
+    int order = COMPARE(second->useful_ns, first->useful_ns);
+    return order ? order : COMPARE(first->rank, second->rank);
+}
+
+static void print_extremes(const struct terminal *terminal, const struct summary *summary)
+{
+    size_t count = summary->ranks.count;
+    struct rank_row *rows =
+        memcpy(memory_array(count, sizeof *rows), summary->ranks.items, count * sizeof *rows);
+    qsort(rows, count, sizeof *rows, compare_useful);
+    for (size_t end = 0; end < min_u64(count, 2); end++) {
+        struct text line = {0};
+        for (size_t index = 0; index < max_u64(1, min_u64(count / 2, 2)); index++) {
+            const struct rank_row *row = &rows[end ? count - 1 - index : index];
+            size_t whole = line.length;
+            text_add(&line, "%srank %d on %s, %s", index ? "; " : "", row->rank,
+                     summary_host(summary, row), text_time((double)row->useful_ns).words);
+            if (index == 0)
+                text_add(&line, summary->facts.uses_mpi ? " outside MPI" : " of run time");
+            if (index == 0 && row->gpu_wait_ns)
+                text_add(&line, " (%s blocked on the GPU)",
+                         text_time((double)row->gpu_wait_ns).words);
+            if (index && strlen("Slowest     ") + line.length > terminal->width)
+                line.data[whole] = '\0';
+        }
+        terminal_line(terminal, "%s     %s", end ? "Fastest" : "Slowest", line.data);
+        free(line.data);
+    }
+    free(rows);
+}
+
+/* From the causes, because in a narrowed summary the culprit may have no row. */
+static struct cause_row find_worst(const struct summary *summary)
+{
+    struct cause_row worst = {0};
+    struct map sums = {0};
+    VECTOR_EACH (cause, summary->causes) {
+        uint64_t sum_ns = map_get(&sums, (uint64_t)cause->rank) + (uint64_t)cause->caused_wait_ns;
+        map_set(&sums, (uint64_t)cause->rank, sum_ns);
+        if ((int64_t)sum_ns > worst.caused_wait_ns)
+            worst = (struct cause_row){cause->rank, 0, (int64_t)sum_ns};
+    }
+    map_clear(&sums);
+    return worst;
+}
+
+static void print_waiting(const struct terminal *terminal, const struct summary *summary)
+{
+    struct cause_row worst = find_worst(summary);
+    double waited_ns = 0;
+    double mpi_ns = 0;
+    VECTOR_EACH (row, summary->ranks) {
+        waited_ns += (double)row->waited_ns;
+        mpi_ns += (double)row->mpi_ns;
+    }
+    if (waited_ns > 0)
+        terminal_line(terminal, "Waiting     %s of the %s in MPI; rank %d%s caused the most, %s",
+                      text_time(waited_ns).words, text_time(mpi_ns).words, worst.rank,
+                      summary_rank(summary, worst.rank) ? "" : ", not selected,",
+                      text_time((double)worst.caused_wait_ns).words);
+}
+
+static void print_surroundings(const struct terminal *terminal, const struct summary *summary)
+{
+    int64_t bound_ns = 0;
+    size_t metered_nodes = 0;
+    size_t metered_devices = 0;
+    VECTOR_EACH (node, summary->nodes) {
+        bound_ns = max_i64(bound_ns, node->clock_bound_ns);
+        metered_nodes += isnan(node->energy_j) ? 0 : 1;
+    }
+    VECTOR_EACH (device, summary->devices)
+        metered_devices += isnan(device->energy_j) ? 0 : 1;
+    if (bound_ns > 0)
+        terminal_line(terminal, "Clocks      aligned to within %s at the start",
+                      text_time((double)bound_ns).words);
+    double energy_j = summary->facts.energy_j;
+    static const struct unit {
+        const char *name;
+        double factor;
+    } units[] = {{"J", 1}, {"kJ", 1e3}, {"MJ", 1e6}, {"GJ", 1e9}};
+    const struct unit *unit = &units[(energy_j >= 1e3) + (energy_j >= 1e6) + (energy_j >= 1e9)];
+    if (!isnan(energy_j))
+        terminal_line(terminal,
+                      "Energy      %.4g %s, from the CPUs of %zu of %zu nodes and %zu GPUs, "
+                      "whoever used them",
+                      energy_j / unit->factor, unit->name, metered_nodes, summary->nodes.count,
+                      metered_devices);
+}
+
+void overview_print(const struct terminal *terminal, const struct summary *summary)
+{
+    print_efficiencies(terminal, &summary->facts);
+    print_extremes(terminal, summary);
+    print_waiting(terminal, summary);
+    print_surroundings(terminal, summary);
+}
