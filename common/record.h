@@ -45,7 +45,7 @@ static inline bool action_moves_data(unsigned action)
 {
     return action == ACTION_CALL || action == ACTION_SEND || action == ACTION_RECEIVE ||
            action == ACTION_COLLECTIVE || action == ACTION_POST_SEND ||
-           action == ACTION_POST_COLLECTIVE;
+           action == ACTION_POST_RECEIVE || action == ACTION_POST_COLLECTIVE;
 }
 
 enum row_flag {
@@ -142,14 +142,14 @@ enum {
     THREAD_TID
 };
 enum {
-    COMMUNICATOR_PARENT, /* 0 where its making was not collective over one communicator */
+    COMMUNICATOR_PARENT, /* 0 where it was not made from one communicator */
     COMMUNICATOR_ORIGIN,
     COMMUNICATOR_RANK,
     COMMUNICATOR_SIZE,
     COMMUNICATOR_REMOTE_SIZE,
     COMMUNICATOR_KEY, /* of the local group: equal on its members, unequal on its siblings' */
     COMMUNICATOR_REMOTE_KEY,
-    COMMUNICATOR_ORDINAL, /* how many were made from the parent before */
+    COMMUNICATOR_ORDINAL, /* how many were made from the parent before, or the tag of its making */
 };
 enum {
     MODULE_START,

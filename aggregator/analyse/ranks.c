@@ -132,6 +132,12 @@ static void count_event(struct account *account, struct event *event)
     /* For all we know, a call that never returned lasted until the last sign of life. */
     if (event->flags & ROW_UNFINISHED && !account->trace->restored)
         event->exit_ns = max_i64(event->entry_ns, account->process->last_ns);
+    /* Every request of an MPI_Startall adds its bytes; an exchange shows only what it sent. */
+    if (event->flags & ROW_EXTRA && action_moves_data(event->action) &&
+        event->action != ACTION_RECEIVE)
+        tally_row(account->tally, account->row->rank, TOTAL_CALL,
+                  trace_operation(account->trace, event)->name)
+            ->amount += event->bytes;
     if (event->flags & (ROW_EXTRA | ROW_PAUSED))
         return;
     uint64_t region_key = map_pair(event->thread, (uint32_t)event->tag);
