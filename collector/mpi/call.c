@@ -65,8 +65,12 @@ static __attribute__((noinline)) bool probes_unrecorded(struct call *call,
 
 bool call_enter(struct call *call, struct function *function, const void *site, const void *frame)
 {
-    if (thread_is_inside_call(&current_thread, frame))
+    if (thread_is_inside_call(&current_thread, frame)) {
+        /* A handle that a callback frees may come back unobserved, for other members. */
+        if (UNLIKELY(function->shape == &free_handle_shape) && call->handle)
+            communicators_forget(binding_handle_at(call->handle, 0));
         return false;
+    }
     call->paused = false;
     if (UNLIKELY(!atomic_load_explicit(&mpi.tracing, memory_order_acquire) ||
                  !session_is_recording())) {
@@ -114,7 +118,7 @@ int call_leave(struct call *call, int result)
     call->failed = result != 0;
     /* Only now is the handle known to be good enough to ask about. */
     if (UNLIKELY(call->needs_communicator) && !call->failed)
-        call_use(call, communicators_define(binding_handle(call->comm), ORIGIN_MEMBERS, NULL));
+        call_use(call, communicators_define(binding_handle(call->comm), ORIGIN_MEMBERS, NULL, 0));
     call->function->shape->after(call);
     call->thread->open_frame = 0;
     return result;

@@ -126,7 +126,7 @@ static const char *describe_members(const struct communicator *entry,
 }
 
 struct communicator *communicators_define(word handle, enum communicator_origin origin,
-                                          const struct communicator *parent)
+                                          const struct communicator *parent, uint32_t ordinal)
 {
     struct communicator *entry = entry_for(handle);
     if (!entry)
@@ -144,7 +144,7 @@ struct communicator *communicators_define(word handle, enum communicator_origin 
             members = describe_members(entry, origin, values);
     }
     values[COMMUNICATOR_PARENT] = parent ? parent->id : 0;
-    values[COMMUNICATOR_ORDINAL] = parent ? parent->children : 0;
+    values[COMMUNICATOR_ORDINAL] = ordinal;
     values[COMMUNICATOR_ORIGIN] = origin;
     values[COMMUNICATOR_RANK] = entry->rank;
     values[COMMUNICATOR_SIZE] = entry->size;
@@ -153,6 +153,13 @@ struct communicator *communicators_define(word handle, enum communicator_origin 
     entry->children = 0;
     entry->id = definition.id;
     return entry;
+}
+
+void communicators_forget(word handle)
+{
+    struct communicator *entry = communicators_find(handle);
+    if (entry && handle != mpi.abi.constants[ABI_COMM_WORLD])
+        entry->id = 0;
 }
 
 void communicators_start(uint16_t main_thread)
@@ -164,7 +171,7 @@ void communicators_start(uint16_t main_thread)
     struct definition_record definition = {
         .values = {[WORLD_RANK] = rank, [WORLD_SIZE] = world_size, [WORLD_THREAD] = main_thread}};
     journal_define(&session.journal, DEFINE_WORLD, definition, mpi.abi.name);
-    communicators_define(world, ORIGIN_WORLD, NULL);
+    communicators_define(world, ORIGIN_WORLD, NULL, 0);
     if (world_size > 1 && rank == 0 && !session_launcher().known && !*session_options()->step)
         warning_print(WARN_LAUNCHER, "the launcher is unknown, so each rank writes a step of its "
                                      "own; name one step for all with --step or RANKSKEW_STEP");

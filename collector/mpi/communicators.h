@@ -49,10 +49,14 @@ static ALWAYS_INLINE struct communicator *communicators_find(word handle)
 /* Defines MPI_COMM_WORLD, and this process's place in it. */
 void communicators_start(uint16_t main_thread);
 
-/* `parent` is NULL for ORIGIN_MEMBERS. With ORIGIN_COPY, MPI is not asked about `handle`, which may
- * then be a window, a file or a duplicate that is not ready. NULL without memory. */
+/* `ordinal` tells it from the other children of `parent`, which ORIGIN_MEMBERS does not need. With
+ * ORIGIN_COPY, MPI is not asked about `handle`, which may then be a window, a file or a duplicate
+ * that is not ready. NULL without memory. */
 struct communicator *communicators_define(word handle, enum communicator_origin origin,
-                                          const struct communicator *parent);
+                                          const struct communicator *parent, uint32_t ordinal);
+
+/* Call it before MPI frees the handle: after that, another thread may have been given it. */
+void communicators_forget(word handle);
 
 /* How many neighbours a neighbourhood collective sends to. */
 int32_t communicators_out_degree(const struct communicator *communicator);

@@ -23,15 +23,20 @@
     ENTRY(mpi_##fortran##_f08_, __VA_ARGS__)        \
     ENTRY(mpi_##fortran##_f08ts_, __VA_ARGS__)
 
-#define EXTENSION(...)
+#define FORTRAN ENTRY
+
+#define EXTENSION(name, fortran, kind, shape, form, ...) \
+    ENTRY(mpix_##fortran##_, __VA_ARGS__)                \
+    ENTRY(mpix_##fortran##_f08_, __VA_ARGS__)
 
 #define COUNTED(name, fortran, kind, shape, form, ...)  \
     CALL(name, fortran, kind, shape, form, __VA_ARGS__) \
     ENTRY(mpi_##fortran##_f08ts_large_, __VA_ARGS__)
 
-#define COLLECTIVE(name, fortran, kind, shape, ...)                         \
-    COUNTED(name, fortran, kind, shape, BLOCKING, __VA_ARGS__)              \
-    COUNTED(name, i##fortran, kind, shape, IMMEDIATE, __VA_ARGS__, request) \
-    COUNTED(name, fortran##_init, kind, shape, PERSISTENT, __VA_ARGS__, h, request)
+#define COLLECTIVE(name, fortran, kind, shape, ...)                                 \
+    COUNTED(name, fortran, kind, shape, BLOCKING, __VA_ARGS__)                      \
+    COUNTED(name, i##fortran, kind, shape, IMMEDIATE, __VA_ARGS__, request)         \
+    COUNTED(name, fortran##_init, kind, shape, PERSISTENT, __VA_ARGS__, h, request) \
+    EXTENSION(name, fortran##_init, kind, shape, PERSISTENT, __VA_ARGS__, h, request)
 
 #include "collector/mpi/functions.def"

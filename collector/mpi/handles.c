@@ -16,7 +16,7 @@ static void define_child(struct call *call, word handle, enum communicator_origi
     if (!parent)
         return;
     if (handle != mpi.abi.constants[ABI_COMM_NULL])
-        communicators_define(handle, origin, parent);
+        communicators_define(handle, origin, parent, parent->children);
     /* Every rank of the parent counts, also one that is in none of its children. */
     parent->children++;
 }
@@ -49,23 +49,32 @@ static void before_group(struct call *call)
     call_use_comm(call);
 }
 
-static void after_members(struct call *call)
+static void finish_by_members(struct call *call, const struct communicator *parent, uint32_t tag)
 {
     if (!call->failed && binding_handle_at(call->handle, 0) != mpi.abi.constants[ABI_COMM_NULL])
-        communicators_define(binding_handle_at(call->handle, 0), ORIGIN_MEMBERS, NULL);
+        communicators_define(binding_handle_at(call->handle, 0), ORIGIN_MEMBERS, parent, tag);
     call_emit_prepared(call);
+}
+
+static void after_members(struct call *call)
+{
+    finish_by_members(call, NULL, 0);
+}
+
+/* Threads may make several with the same members at once, which only their tags tell apart. */
+static void after_group(struct call *call)
+{
+    finish_by_members(call, call->communicator, (uint32_t)word_int(call->tag));
 }
 
 /* ---- Freeing ---- */
 
-/* Before the call: after it, another thread may already have been given the same handle. */
 static void forget(struct call *call, word handle)
 {
     call_use(call, communicators_find(handle));
     if (call->function->kind == OPERATION_LOOSE_ALL)
         call->action = ACTION_COLLECTIVE;
-    if (call->communicator && handle != mpi.abi.constants[ABI_COMM_WORLD])
-        call->communicator->id = 0;
+    communicators_forget(handle);
 }
 
 static void before_free(struct call *call)
@@ -128,7 +137,7 @@ const struct shape copy_shape = {before_making, after_copy, NULL, true};
 const struct shape subset_shape = {before_making, after_subset, NULL, true};
 const struct shape open_file_shape = {before_making, after_open_file, NULL, true};
 const struct shape connect_shape = {before_making, after_members, NULL, true};
-const struct shape group_shape = {before_group, after_members, NULL, true};
+const struct shape group_shape = {before_group, after_group, NULL, true};
 const struct shape join_shape = {call_read_nothing, after_members, NULL, true};
 const struct shape free_handle_shape = {before_free, call_emit_prepared, NULL, true};
 const struct shape close_file_shape = {before_close_file, call_emit_prepared, NULL, true};

@@ -203,11 +203,16 @@ static void after_start(struct call *call)
     }
 }
 
+static void before_cancel(struct call *call)
+{
+    if (call->request)
+        call->record->request = binding_handle_at(call->request, 0);
+}
+
 static void before_free(struct call *call)
 {
     call->action = ACTION_FREE_REQUEST;
-    if (call->request)
-        call->record->request = binding_handle_at(call->request, 0);
+    before_cancel(call);
 }
 
 const struct shape wait_shape = {before_one, after_wait_all, NULL, false};
@@ -221,4 +226,5 @@ const struct shape test_some_shape = {before_many, after_test_some, NULL, false}
 const struct shape peek_shape = {before_peek, call_emit_unless_poll, NULL, false};
 const struct shape start_shape = {before_start, after_start, NULL, false};
 const struct shape start_all_shape = {before_start_all, after_start, NULL, false};
+const struct shape cancel_shape = {before_cancel, call_emit_prepared, NULL, false};
 const struct shape free_request_shape = {before_free, call_emit_prepared, NULL, false};

@@ -14,7 +14,7 @@ extern const struct shape send_shape, receive_shape, exchange_shape, probe_shape
 /* requests.c */
 extern const struct shape wait_shape, wait_all_shape, wait_any_shape, wait_some_shape, test_shape,
     test_all_shape, test_any_shape, test_some_shape, peek_shape, start_shape, start_all_shape,
-    free_request_shape;
+    cancel_shape, free_request_shape;
 
 /* collectives.c */
 extern const struct shape barrier_shape, uniform_shape, gather_shape, gatherv_shape, scatter_shape,

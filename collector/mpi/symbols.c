@@ -106,6 +106,7 @@ struct dynamic {
     size_t relative_count; /* these come first, and name no symbol */
     word read_only_start;
     word read_only_end;
+    bool patches_code;
 };
 
 static void read_dynamic_section(const ElfW(Dyn) * entry, word bias, struct dynamic *dynamic)
@@ -123,6 +124,9 @@ static void read_dynamic_section(const ElfW(Dyn) * entry, word bias, struct dyna
             dynamic->relocation_count = entry->d_un.d_val / sizeof(ElfW(Rela));
         else if (entry->d_tag == DT_RELACOUNT)
             dynamic->relative_count = entry->d_un.d_val;
+        else if (entry->d_tag == DT_TEXTREL ||
+                 (entry->d_tag == DT_FLAGS && entry->d_un.d_val & DF_TEXTREL))
+            dynamic->patches_code = true;
     }
 }
 
@@ -143,14 +147,18 @@ static struct dynamic read_dynamic(const struct dl_phdr_info *info)
     return dynamic;
 }
 
-static bool fills_address_table(const ElfW(Rela) * relocation)
+/* In the table of addresses, or in a variable that starts as a pointer to the function. */
+static bool stores_address(const ElfW(Rela) * relocation, const struct dynamic *dynamic)
 {
+    uint64_t type = ELF64_R_TYPE(relocation->r_info);
+    bool may_be_variable = !dynamic->patches_code && relocation->r_addend == 0;
 #if defined(__x86_64__)
-    return ELF64_R_TYPE(relocation->r_info) == R_X86_64_GLOB_DAT;
+    return type == R_X86_64_GLOB_DAT || (type == R_X86_64_64 && may_be_variable);
 #elif defined(__aarch64__)
-    return ELF64_R_TYPE(relocation->r_info) == R_AARCH64_GLOB_DAT;
+    return type == R_AARCH64_GLOB_DAT || (type == R_AARCH64_ABS64 && may_be_variable);
 #else
-    (void)relocation;
+    (void)type;
+    (void)may_be_variable;
     return false;
 #endif
 }
@@ -164,14 +172,15 @@ static int collect_weak(struct dl_phdr_info *info, size_t info_bytes, void *data
         return 0;
     for (size_t index = dynamic.relative_count; index < dynamic.relocation_count; index++) {
         const ElfW(Rela) *relocation = &dynamic.relocations[index];
-        if (!fills_address_table(relocation))
+        if (!stores_address(relocation, &dynamic))
             continue;
         const ElfW(Sym) *symbol = &dynamic.symbols[ELF64_R_SYM(relocation->r_info)];
         if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF)
             continue;
         const char *name = dynamic.names + symbol->st_name;
         word place = info->dlpi_addr + relocation->r_offset;
-        if (strncmp(name + (*name == 'P'), "MPI", 3) == 0 && references->count < WEAK_LIMIT)
+        if ((strncmp(name + (*name == 'P'), "MPI", 3) == 0 || strncmp(name, "mpi", 3) == 0) &&
+            references->count < WEAK_LIMIT)
             references->found[references->count++] = (struct weak_reference){
                 word_pointer(place), name,
                 place >= dynamic.read_only_start && place < dynamic.read_only_end};

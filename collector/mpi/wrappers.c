@@ -30,7 +30,9 @@
 #define CALL(name, fortran, kind, shape, form, ...) \
     FUNCTION(MPI_##name, OPERATION_##kind, shape##_shape, FORM_##form, false, __VA_ARGS__)
 
-#define EXTENSION(name, kind, shape, form, ...) \
+#define FORTRAN(...)
+
+#define EXTENSION(name, fortran, kind, shape, form, ...) \
     FUNCTION(MPIX_##name, OPERATION_##kind, shape##_shape, FORM_##form, false, __VA_ARGS__)
 
 #define COUNTED(name, fortran, kind, shape, form, ...)  \
@@ -41,6 +43,6 @@
     COUNTED(name, fortran, kind, shape, BLOCKING, __VA_ARGS__)                             \
     COUNTED(I##fortran, i##fortran, kind, shape, IMMEDIATE, __VA_ARGS__, request)          \
     COUNTED(name##_init, fortran##_init, kind, shape, PERSISTENT, __VA_ARGS__, h, request) \
-    EXTENSION(name##_init, kind, shape, PERSISTENT, __VA_ARGS__, h, request)
+    EXTENSION(name##_init, fortran##_init, kind, shape, PERSISTENT, __VA_ARGS__, h, request)
 
 #include "collector/mpi/functions.def"
