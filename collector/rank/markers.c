@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -121,6 +122,9 @@ void markers_set_counter(const char *name, size_t length, const char *unit, size
         char unit_copy[64];
         snprintf(name_copy, sizeof name_copy, "%.*s", (int)length, name);
         snprintf(unit_copy, sizeof unit_copy, "%.*s", (int)min_u64(unit_length, 63), unit);
+        /* In a definition, a tab ends the unit. */
+        for (char *tab = strchr(unit_copy, '\t'); tab; tab = strchr(tab, '\t'))
+            *tab = ' ';
         id = journal_define_counter(&session.journal, name_copy, unit_copy, SCOPE_RANK,
                                     COUNTER_GAUGE, DEVICE_HOST);
         atomic_store_explicit(&entry->id, id, memory_order_release);
