@@ -1,5 +1,7 @@
 #include "aggregator/analyse/collectives.h"
 
+#include "aggregator/analyse/order.h"
+
 static bool takes_part(const struct event *event)
 {
     return event_is_collective(event) && event->communicator && !(event->flags & EVENT_AFTER_DROP);
@@ -54,6 +56,19 @@ struct instance *collectives_instance(const struct collectives *collectives,
     return collectives->instances + sequence->first_instance + event->instance;
 }
 
+/* Whether one of two calls that must overlap was over before the other began. */
+static bool misses_first(const struct trace *trace, const struct instance *instance,
+                         const struct process *process, const struct event *event)
+{
+    const struct process *first_process = trace_process(trace, instance->first);
+    const struct event *first = trace_event(trace, instance->first);
+    const struct event *first_end = event_completion(first);
+    const struct event *own_end = event_completion(event);
+    return collectives_synchronise(trace, instance, event) &&
+           ((first_end && order_is_before(first_process, first_end, process, event)) ||
+            (own_end && order_is_before(process, own_end, first_process, first)));
+}
+
 static void arrive(struct collectives *collectives, struct trace *trace, struct process *process,
                    struct event *event)
 {
@@ -76,6 +91,9 @@ static void arrive(struct collectives *collectives, struct trace *trace, struct 
             instance->mismatched ? instance->mismatched : trace_ref(trace, process, event);
         sequence->trusted = min_u64(sequence->trusted, event->instance);
     }
+    /* Equally many calls after a pause need not be the same calls. */
+    if (sequence->epoch && misses_first(trace, instance, process, event))
+        sequence->trusted = 0;
 }
 
 static bool is_whole(const struct collectives *collectives, const struct trace *trace,

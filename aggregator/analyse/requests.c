@@ -1,11 +1,12 @@
 /* Follows a process's request handles from their postings to their completions. */
 #include "aggregator/analyse/analysis.h"
 
-/* Both map a handle to 1 + an event. */
+/* The first three map a handle to 1 + an event. */
 struct handles {
-    struct map active;   /* the latest posting; its `link` leads to the one before, while open */
-    struct map prepared; /* persistent requests */
-    struct map ordinals; /* from a communicator to its persistent collectives so far */
+    struct map active;    /* the latest posting; its `link` leads to the one before, while open */
+    struct map prepared;  /* persistent requests */
+    struct map exchanges; /* the receives of MPI_Isendrecv */
+    struct map ordinals;  /* from a communicator to its persistent collectives so far */
 };
 
 static int32_t world_rank(const struct trace *trace, const struct process *process,
@@ -56,12 +57,22 @@ static struct event *find_posting(struct handles *handles, struct event *events,
     return posting;
 }
 
-static void complete(const struct trace *trace, const struct process *process, struct event *event,
-                     struct event *posting)
+static void complete(const struct trace *trace, const struct process *process,
+                     struct handles *handles, size_t index)
 {
-    if (posting && posting->action != ACTION_POST_COLLECTIVE && event->action == ACTION_CANCELLED)
+    struct event *event = &process->events[index];
+    struct event *posting = find_posting(handles, process->events, index, true);
+    /* MPICH 4.0 never fills in the status of an MPI_Isendrecv. */
+    bool has_status =
+        posting && posting->action != ACTION_POST_COLLECTIVE &&
+        map_get(&handles->exchanges, event->request) != (uint64_t)(posting - process->events) + 1;
+    if (!has_status)
+        event->action = ACTION_COMPLETE;
+    else if (event->action == ACTION_CANCELLED)
         posting->flags |= EVENT_CANCELLED;
-    if (posting && posting->action == ACTION_POST_RECEIVE && posting->peer != PEER_NONE &&
+    else
+        posting->flags &= (uint8_t)~EVENT_CANCELLED;
+    if (has_status && posting->action == ACTION_POST_RECEIVE && posting->peer != PEER_NONE &&
         event->action == ACTION_COMPLETE) {
         if (posting->peer == PEER_ANY)
             posting->peer = world_rank(trace, process, posting->communicator, event->peer);
@@ -112,16 +123,42 @@ static void prepare(struct handles *handles, struct event *event, size_t index)
     event->tag = (int32_t)ordinal;
 }
 
+/* A receive counts as cancelled from MPI_Cancel on, unless a status says otherwise: programs often
+ * free it without asking. */
+static void cancel(struct handles *handles, struct event *events, size_t index)
+{
+    struct event *posting = find_posting(handles, events, index, false);
+    if (posting && posting->action == ACTION_POST_RECEIVE)
+        posting->flags |= EVENT_CANCELLED;
+}
+
+static void release(struct handles *handles, struct event *events, size_t index)
+{
+    const struct event *event = &events[index];
+    uint64_t prepared = map_get(&handles->prepared, event->request);
+    find_posting(handles, events, index, true);
+    /* Another thread may have been given the handle before this call returned. */
+    if (prepared && events[prepared - 1].exit_ns <= event->entry_ns)
+        map_set(&handles->prepared, event->request, 0);
+}
+
 static void follow(const struct trace *trace, struct process *process, struct handles *handles,
                    size_t index)
 {
     struct event *events = process->events;
     struct event *event = &events[index];
     switch (event->action) {
+    case ACTION_CALL:
+        if (event->request && !(event->flags & ROW_FAILED) &&
+            trace_operation(trace, event)->kind == OPERATION_LOCAL)
+            cancel(handles, events, index);
+        break;
     case ACTION_POST_SEND:
     case ACTION_POST_RECEIVE:
     case ACTION_POST_COLLECTIVE:
         map_set(&handles->prepared, event->request, 0);
+        if (event->flags & ROW_EXTRA)
+            map_set(&handles->exchanges, event->request, index + 1);
         post(handles, events, index);
         break;
     case ACTION_PREPARE_SEND:
@@ -134,10 +171,10 @@ static void follow(const struct trace *trace, struct process *process, struct ha
         break;
     case ACTION_COMPLETE:
     case ACTION_CANCELLED:
-        complete(trace, process, event, find_posting(handles, events, index, true));
+        complete(trace, process, handles, index);
         break;
     case ACTION_FREE_REQUEST:
-        find_posting(handles, events, index, true);
+        release(handles, events, index);
         break;
     case ACTION_AWAIT:
     case ACTION_POLLS: {
@@ -172,6 +209,7 @@ void requests_link(struct trace *trace)
         }
         map_clear(&handles.active);
         map_clear(&handles.prepared);
+        map_clear(&handles.exchanges);
         map_clear(&handles.ordinals);
     }
 }
