@@ -1,5 +1,6 @@
 #include "aggregator/merge/events.h"
 
+#include "aggregator/merge/members.h"
 #include "aggregator/result/activitymap.h"
 #include "aggregator/util/progress.h"
 
@@ -42,29 +43,59 @@ static bool synchronises(const struct writer *writer, const struct event *event)
                                    event);
 }
 
+/* NULL unless the row posts a request that ended, or ends one that was posted. */
+static const struct event *posting_of(const struct event *event)
+{
+    bool ends = event->action == ACTION_COMPLETE || event->action == ACTION_CANCELLED;
+    if (ends ? event->link >= 0 : event->link <= 0)
+        return NULL;
+    return ends ? event + event->link : event;
+}
+
+static struct timeline_action action_of(const struct writer *writer, const struct process *process,
+                                        const struct event *event)
+{
+    const struct event *posting = posting_of(event);
+    return (struct timeline_action){
+        .time_ns = event->entry_ns,
+        .bytes = event->action == ACTION_POLLS ? 0 : event->bytes,
+        .rank = process->rank,
+        .thread = thread_number(process, writer->process_in_rank, event->thread),
+        .communicator = event->communicator,
+        .peer = event->peer,
+        .tag = event_is_collective(event) || event->peer == PEER_NONE ? 0 : event->tag,
+        .request = posting ? (uint32_t)((posting - process->events) % UINT32_MAX) + 1 : 0,
+        .action = event_sends(event) && !is_send(event) ? ACTION_CALL : event->action,
+        .posted_as = posting && posting != event ? posting->action : 0,
+    };
+}
+
 static void write_call(struct writer *writer, const struct process *process,
                        const struct event *event)
 {
     bool polls = event->action == ACTION_POLLS;
+    struct timeline_action action = action_of(writer, process, event);
     struct timeline_call *call = columns_append(writer->tables[TIMELINE_CALLS]);
     *call = (struct timeline_call){
         .start_ns = event->entry_ns,
         .duration_ns = event->exit_ns - event->entry_ns,
         .mpi_ns = event_inside_ns(event),
         .wait_ns = event->wait_ns,
-        .bytes = polls ? 0 : event->bytes,
+        .bytes = action.bytes,
         .count = polls ? (uint32_t)event->polls : !(event->flags & ROW_UNFINISHED),
         .rank = process->rank,
-        .thread = thread_number(process, writer->process_in_rank, event->thread),
+        .thread = action.thread,
         .name = trace_operation(writer->trace, event)->name,
         .site = event->site,
         .communicator = event->communicator,
         .peer = event->peer,
-        .tag = event_is_collective(event) || event->peer == PEER_NONE ? 0 : event->tag,
+        .tag = action.tag,
         .late_rank = event->wait_ns ? trace_process(writer->trace, event->cause)->rank : -1,
         .wait_pattern = writer->pattern_names[event->pattern],
         .kind = (uint8_t)trace_operation(writer->trace, event)->kind,
-        .action = event_sends(event) && !is_send(event) ? ACTION_CALL : event->action,
+        .action = action.action,
+        .request = action.request,
+        .posted_as = action.posted_as,
         .synchronised = synchronises(writer, event),
     };
     if (event->wait_ns)
@@ -189,6 +220,9 @@ static void write_process(struct writer *writer, const struct process *process)
         else if (is_send(event) && event->peer >= 0 && !(event->flags & ROW_UNFINISHED))
             *(struct timeline_send *)columns_append(writer->tables[TIMELINE_FURTHER_SENDS]) =
                 (struct timeline_send){event->entry_ns, event->bytes, process->rank, event->peer};
+        if ((event->flags & (ROW_EXTRA | ROW_PAUSED)) == ROW_EXTRA)
+            *(struct timeline_action *)columns_append(writer->tables[TIMELINE_FURTHER_ACTIONS]) =
+                action_of(writer, process, event);
         if (event_receives(event) && event->flags & EVENT_MATCHED)
             write_transfer(writer, process, event);
     }
@@ -265,5 +299,5 @@ bool events_write(hid_t file, const struct analysis *analysis,
     written &= columns_finish(index, written ? error : NULL);
     for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
         written &= columns_finish(writer.tables[table], written ? error : NULL);
-    return written;
+    return written && members_write(file, trace, error);
 }

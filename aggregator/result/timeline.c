@@ -21,6 +21,8 @@ static const struct h5_column call_columns[] = {
     H5_COLUMN(kind, COLUMN_U8),
     H5_COLUMN(action, COLUMN_U8),
     H5_COLUMN(synchronised, COLUMN_U8),
+    H5_COLUMN(request, COLUMN_U32),
+    H5_COLUMN(posted_as, COLUMN_U8),
     {0},
 };
 #undef ROW
@@ -108,6 +110,38 @@ static const struct h5_column send_columns[] = {
 };
 #undef ROW
 
+#define ROW struct timeline_action
+static const struct h5_column action_columns[] = {
+    H5_COLUMN(rank, COLUMN_I32),
+    H5_COLUMN(thread, COLUMN_U32),
+    TIME_COLUMN(time_ns),
+    H5_COLUMN(action, COLUMN_U8),
+    H5_COLUMN(communicator, COLUMN_U32),
+    H5_COLUMN(peer, COLUMN_I32),
+    H5_COLUMN(tag, COLUMN_I32),
+    H5_COLUMN_IN(bytes, COLUMN_U64, "B"),
+    H5_COLUMN(request, COLUMN_U32),
+    H5_COLUMN(posted_as, COLUMN_U8),
+    {0},
+};
+#undef ROW
+
+#define ROW struct timeline_communicator
+static const struct h5_column communicator_columns[] = {
+    {"members_first", offsetof(ROW, members.first), sizeof(uint64_t), COLUMN_U64, NULL},
+    {"members_count", offsetof(ROW, members.count), sizeof(uint64_t), COLUMN_U64, NULL},
+    {"peers_first", offsetof(ROW, peers.first), sizeof(uint64_t), COLUMN_U64, NULL},
+    {"peers_count", offsetof(ROW, peers.count), sizeof(uint64_t), COLUMN_U64, NULL},
+    H5_COLUMN(twin, COLUMN_U32),
+    {0},
+};
+#undef ROW
+
+static const struct h5_column member_columns[] = {
+    {"rank", 0, sizeof(int32_t), COLUMN_I32, NULL},
+    {0},
+};
+
 #define ROW struct timeline_path
 static const struct h5_column path_columns[] = {
     H5_COLUMN(rank, COLUMN_I32),
@@ -132,6 +166,7 @@ static const struct h5_column index_columns[] = {
     RANGE_COLUMNS("samples", TIMELINE_SAMPLES),
     RANGE_COLUMNS("function_samples", TIMELINE_FUNCTIONS),
     RANGE_COLUMNS("further_sends", TIMELINE_FURTHER_SENDS),
+    RANGE_COLUMNS("further_actions", TIMELINE_FURTHER_ACTIONS),
     TIME_COLUMN(longest_call_ns),
     {0},
 };
@@ -146,9 +181,15 @@ const struct h5_layout timeline_layouts[TIMELINE_TABLE_COUNT] = {
     [TIMELINE_FUNCTIONS] = {"function_samples", function_columns, sizeof(struct timeline_function),
                             0},
     [TIMELINE_FURTHER_SENDS] = {"further_sends", send_columns, sizeof(struct timeline_send), 0},
+    [TIMELINE_FURTHER_ACTIONS] = {"further_actions", action_columns, sizeof(struct timeline_action),
+                                  0},
 };
 
 const struct h5_layout timeline_index_layout = {"index", index_columns,
                                                 sizeof(struct timeline_index), 0};
 const struct h5_layout timeline_path_layout = {"critical_path", path_columns,
                                                sizeof(struct timeline_path), 0};
+const struct h5_layout timeline_communicator_layout = {"communicators", communicator_columns,
+                                                       sizeof(struct timeline_communicator), 0};
+const struct h5_layout timeline_member_layout = {"communicator_members", member_columns,
+                                                 sizeof(int32_t), 0};

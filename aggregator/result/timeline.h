@@ -13,6 +13,7 @@ enum timeline_table {
     TIMELINE_SAMPLES,
     TIMELINE_FUNCTIONS,
     TIMELINE_FURTHER_SENDS,
+    TIMELINE_FURTHER_ACTIONS,
     TIMELINE_TABLE_COUNT,
 };
 
@@ -33,6 +34,8 @@ struct timeline_call {
     int32_t tag;
     int32_t late_rank;
     name_id wait_pattern;
+    uint32_t request;     /* the same for a posting and its completion; 0 without both */
+    uint8_t posted_as;    /* of a completion: the action of its posting */
     uint8_t kind;         /* enum operation_kind */
     uint8_t action;       /* of common/record.h; ACTION_CALL for a cancelled send */
     uint8_t synchronised; /* a collective that no rank can have left before all had entered */
@@ -116,6 +119,34 @@ struct timeline_send {
     int32_t peer;
 };
 
+/* What a call did beyond its row in `calls`: the receive of an MPI_Sendrecv, the second request of
+ * an MPI_Waitall. The members mean what they do there. */
+struct timeline_action {
+    int64_t time_ns; /* the call's start */
+    uint64_t bytes;
+    int32_t rank;
+    uint32_t thread;
+    uint32_t communicator;
+    int32_t peer;
+    int32_t tag;
+    uint32_t request;
+    uint8_t action;
+    uint8_t posted_as;
+};
+
+/* Rows of `communicator_members`, which are world ranks in the order of the communicator's own. */
+struct timeline_members {
+    uint64_t first;
+    uint64_t count;
+};
+
+/* Numbered by its row. Each side of an intercommunicator has one. */
+struct timeline_communicator {
+    struct timeline_members members;
+    struct timeline_members peers; /* the members again, or the other side */
+    uint32_t twin;                 /* the other side's row, or 0 */
+};
+
 /* One for each row of `ranks`: where its rows start in each table, and how many there are. */
 struct timeline_index {
     int32_t rank;
@@ -134,5 +165,7 @@ struct timeline_path {
 extern const struct h5_layout timeline_layouts[TIMELINE_TABLE_COUNT];
 extern const struct h5_layout timeline_index_layout;
 extern const struct h5_layout timeline_path_layout;
+extern const struct h5_layout timeline_communicator_layout;
+extern const struct h5_layout timeline_member_layout; /* a row is an int32_t */
 
 #endif

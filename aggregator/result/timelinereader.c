@@ -133,13 +133,20 @@ struct timeline_cursor timelinereader_seek_calls(struct timelinereader *reader, 
     return cursor;
 }
 
+void *timelinereader_whole(struct timelinereader *reader, const struct h5_layout *layout,
+                           size_t *count)
+{
+    int64_t length = 0;
+    void *rows = read_whole(reader->file, layout, &length);
+    reader->damaged |= !rows;
+    *count = rows ? (size_t)length : 0;
+    return rows;
+}
+
 const struct timeline_path *timelinereader_critical_path(struct timelinereader *reader,
                                                          size_t *count)
 {
-    int64_t length = 0;
     free(reader->critical_path);
-    reader->critical_path = read_whole(reader->file, &timeline_path_layout, &length);
-    reader->damaged |= !reader->critical_path;
-    *count = reader->critical_path ? (size_t)length : 0;
+    reader->critical_path = timelinereader_whole(reader, &timeline_path_layout, count);
     return reader->critical_path;
 }

@@ -33,6 +33,10 @@ struct timeline_cursor timelinereader_seek_calls(struct timelinereader *reader, 
  * tables come from a file, so check them. */
 const void *timelinereader_next(struct timeline_cursor *cursor);
 
+/* All rows of a table that is not by rank, or none if it is damaged. The caller frees them. */
+void *timelinereader_whole(struct timelinereader *reader, const struct h5_layout *layout,
+                           size_t *count);
+
 /* In order of time. They belong to the reader. */
 const struct timeline_path *timelinereader_critical_path(struct timelinereader *reader,
                                                          size_t *count);
