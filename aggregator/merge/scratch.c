@@ -16,14 +16,26 @@
 static char path[PATH_MAX];
 static int held = -1; /* the directory, locked for as long as it is in use */
 
-/* With system calls alone, because a signal handler runs it. */
+/* With system calls alone, because a signal handler runs it. Follows no link. */
+/* NOLINTNEXTLINE(misc-no-recursion): what we put there is two levels deep at most. */
 static bool empty_directory(int directory)
 {
     bool removed = false;
     _Alignas(struct dirent64) char entries[4096];
-    long bytes = syscall(SYS_getdents64, directory, entries, sizeof entries);
-    for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen)
-        removed |= unlinkat(directory, ((struct dirent64 *)(entries + at))->d_name, 0) == 0;
+    long bytes = 0;
+    while ((bytes = syscall(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < bytes; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            const char *name = ((struct dirent64 *)(entries + at))->d_name;
+            if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+                continue;
+            int inner = openat(directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+            if (inner >= 0) {
+                empty_directory(inner);
+                close(inner);
+            }
+            removed |= unlinkat(directory, name, inner >= 0 ? AT_REMOVEDIR : 0) == 0;
+        }
+    }
     return removed;
 }
 
