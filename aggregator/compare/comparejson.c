@@ -85,7 +85,7 @@ static void add_changes(json_t *root, const struct comparison *comparison)
         const struct share *shares = change->sides;
         json_array_append_new(
             array,
-            json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "kind", comparison_kind_name(change->kind),
+            json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "kind", summary_kind_name(change->kind),
                       "name", comparison_text(comparison, change->name), "mean_change_s",
                       seconds(shares[SIDE_B].mean_ns - shares[SIDE_A].mean_ns), "max_change_s",
                       seconds(shares[SIDE_B].max_ns - shares[SIDE_A].max_ns), "a",
@@ -142,7 +142,7 @@ json_t *comparejson_create(const struct comparison *comparison)
                   complete, "headline", comparison_text(comparison, comparison->headline),
                   "speedup", jsonvalue_real(complete && !comparison->of_groups ? speedup : NAN),
                   "source", "part", comparison_part_name(comparison->source_part), "kind",
-                  source ? comparison_kind_name(source->kind) : NULL, "name",
+                  source ? summary_kind_name(source->kind) : NULL, "name",
                   source ? comparison_text(comparison, source->name) : NULL, "a",
                   side_json(&sides[SIDE_A]), "b", side_json(&sides[SIDE_B]));
     add_changes(root, comparison);

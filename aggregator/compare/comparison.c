@@ -5,20 +5,6 @@
 
 #include <math.h>
 
-const char *comparison_kind_name(enum total_kind kind)
-{
-    static const char *const names[TOTAL_KIND_COUNT] = {
-        [TOTAL_CALL] = "call",
-        [TOTAL_KERNEL] = "kernel",
-        [TOTAL_COPY] = "copy",
-        [TOTAL_REGION] = "region",
-        [TOTAL_FUNCTION] = "function",
-        [TOTAL_WAIT] = "wait",
-        [TOTAL_ALLOCATION] = "allocation",
-    };
-    return names[kind] ? names[kind] : "other";
-}
-
 const char *comparison_part_name(enum time_part part)
 {
     static const char *const names[TIME_PART_COUNT] = {"work", "imbalance", "communication"};

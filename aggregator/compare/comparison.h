@@ -114,8 +114,7 @@ static inline bool side_has(const struct side *side, int32_t rank)
     return map_get(&side->members, (uint64_t)rank) != 0;
 }
 
-/* "call", "kernel", ...; "work", "imbalance", "communication". */
-const char *comparison_kind_name(enum total_kind kind);
+/* "work", "imbalance", "communication". */
 const char *comparison_part_name(enum time_part part);
 
 /* The steps of comparison_create that have files of their own. */

@@ -81,7 +81,7 @@ static void add_source(const struct comparison *comparison, struct text *line)
     bool by_maximum = comparison->source_part == TIME_IMBALANCE;
     const struct share *shares = source->sides;
     text_add(line, ", above all in %s%s%s (%s against %s %s)",
-             source->kind == TOTAL_CALL ? "" : comparison_kind_name(source->kind),
+             source->kind == TOTAL_CALL ? "" : summary_kind_name(source->kind),
              source->kind == TOTAL_CALL ? "" : " ", comparison_text(comparison, source->name),
              text_time(by_maximum ? shares[SIDE_B].max_ns : shares[SIDE_B].mean_ns).words,
              text_time(by_maximum ? shares[SIDE_A].max_ns : shares[SIDE_A].mean_ns).words,

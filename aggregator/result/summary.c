@@ -49,6 +49,20 @@ bool summary_is_outside_window(const struct summary *summary, name_id call)
     return strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
 }
 
+const char *summary_kind_name(enum total_kind kind)
+{
+    static const char *const names[TOTAL_KIND_COUNT] = {
+        [TOTAL_CALL] = "call",
+        [TOTAL_KERNEL] = "kernel",
+        [TOTAL_COPY] = "copy",
+        [TOTAL_REGION] = "region",
+        [TOTAL_FUNCTION] = "function",
+        [TOTAL_WAIT] = "wait",
+        [TOTAL_ALLOCATION] = "allocation",
+    };
+    return names[kind] ? names[kind] : "other";
+}
+
 void summary_note(struct summary *summary, const char *format, ...)
 {
     char text[2048];

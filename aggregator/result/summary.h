@@ -263,6 +263,9 @@ const char *summary_host(const struct summary *summary, const struct rank_row *r
 /* Whether that MPI call opens or closes a rank's window, and so is no part of it. */
 bool summary_is_outside_window(const struct summary *summary, name_id call);
 
+/* "call", "kernel", and so on. */
+const char *summary_kind_name(enum total_kind kind);
+
 /* Adds a sentence on what is missing or uncertain. */
 void summary_note(struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 
