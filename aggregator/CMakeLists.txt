@@ -6,12 +6,23 @@ target_compile_options(aggregator PRIVATE -fwrapv)
 target_link_libraries(aggregator PUBLIC common_hdf5 PkgConfig::jansson PkgConfig::libdw stdc++ m)
 
 # A new file in one of these directories needs no entry here.
-foreach(directory analyse compare merge narrow present read result util)
+foreach(directory analyse compare export merge narrow present read result util)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.c)
     target_sources(aggregator PRIVATE ${sources})
 endforeach()
 
 add_subdirectory(page)
+
+pkg_check_modules(otf2 QUIET IMPORTED_TARGET otf2>=3.0)
+option(RANKSKEW_OTF2 "Export to OTF2, if its library is found" ON)
+if(RANKSKEW_OTF2 AND otf2_FOUND)
+    file(GLOB sources CONFIGURE_DEPENDS export/otf2/*.c)
+    target_sources(aggregator PRIVATE ${sources})
+    target_link_libraries(aggregator PUBLIC PkgConfig::otf2)
+    set_source_files_properties(export/export.c PROPERTIES COMPILE_DEFINITIONS RANKSKEW_HAS_OTF2)
+else()
+    message(STATUS "OTF2 3.0 not found (set PKG_CONFIG_PATH) or turned off: no export to OTF2")
+endif()
 
 file(GLOB commands CONFIGURE_DEPENDS command/*.c)
 add_executable(rankskew ${commands})

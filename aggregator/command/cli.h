@@ -43,7 +43,7 @@ struct command {
 };
 
 extern const struct command run_command, merge_command, report_command, status_command,
-    counters_command, doctor_command, compare_command;
+    counters_command, doctor_command, compare_command, export_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int cli_run(const struct command *command, char **argv);

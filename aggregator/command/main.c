@@ -5,8 +5,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &run_command,    &report_command,   &compare_command, &merge_command,
-    &status_command, &counters_command, &doctor_command,
+    &run_command,   &report_command, &compare_command,  &export_command,
+    &merge_command, &status_command, &counters_command, &doctor_command,
 };
 
 static void print_overview(void)
