@@ -12,6 +12,14 @@ static bool holds_an_end(const struct summary *job, const struct selection *sele
     return holds;
 }
 
+static bool is_whole(const struct summary *summary, const struct summary *job)
+{
+    bool whole = summary->ranks.count == job->ranks.count;
+    for (size_t row = 0; whole && row < job->ranks.count; row++)
+        whole = summary->ranks.items[row].mpi_ns == job->ranks.items[row].mpi_ns;
+    return whole;
+}
+
 /* Findings on a hang have no saving. They are about the job's end, so they go before the rest. */
 static void add_endings(struct summary *summary, const struct summary *job,
                         const struct selection *selection)
@@ -21,8 +29,14 @@ static void add_endings(struct summary *summary, const struct summary *job,
             *VECTOR_ADD(summary->states) = *state;
     }
     VECTOR_EACH (finding, job->findings) {
-        if (finding->saving_ns == UNKNOWN)
-            *VECTOR_ADD(summary->findings) = *finding;
+        if (finding->saving_ns != UNKNOWN)
+            continue;
+        struct finding_row *copy = VECTOR_ADD(summary->findings);
+        *copy = *finding;
+        if (!is_whole(summary, job))
+            copy->text =
+                names_take(&summary->names, memory_format("%s These figures are the whole job's.",
+                                                          summary_text(job, finding->text)));
     }
     findings_sort(summary);
 }

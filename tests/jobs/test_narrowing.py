@@ -161,7 +161,8 @@ def test_a_window_deep_in_a_long_trace(tmp_path):
     outcomes, _ = simulate(tmp_path, [Rank(step), Rank(step)], [Clock()], 200_000)
     period_ns = outcomes[0].end_ns / 200_000
     for rank in report(tmp_path, "--from", "1.5s", "--to", "1700 ms")["ranks"]:
-        assert rank["calls"]["MPI_Barrier"]["count"] == pytest.approx(200 * MS / period_ns, rel=2e-3)
+        count = rank["calls"]["MPI_Barrier"]["count"]
+        assert count == pytest.approx(200 * MS / period_ns, rel=2e-3)
         assert rank["window_s"] == pytest.approx(0.2)
 
 

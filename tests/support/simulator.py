@@ -78,8 +78,9 @@ def rank_lines(number, rank, size):
                 yield define("kernel", name, 1, 32, 16, 0, 0, 24, text=do.name)
             elif do.verb == "sample" and not known:
                 on_gpu = int(do.name.startswith("gpu"))
-                yield define("counter", name, on_gpu, 0, on_gpu,
-                             text=f"{GAUGE_UNITS.get(do.name, '')}\t{do.name}")
+                meter = int(do.name == "cpu_energy")  # a node's total
+                yield define("counter", name, on_gpu + 2 * meter, meter, on_gpu,
+                             text=f"{'J' if meter else GAUGE_UNITS.get(do.name, '')}\t{do.name}")
         yield (f"i {VERBS.index(do.verb)} {do.site} {name} {do.peer} {int(do.amount)} "
                f"{int(do.size)} {do.first_step} {do.last_step} {int(do.by_lot)}")
 
