@@ -8,13 +8,13 @@ if(NOT CMAKE_C_COMPILER_ID STREQUAL "Clang" OR NOT RANKSKEW_SANITIZE MATCHES "ad
     return()
 endif()
 
-foreach(library aggregator drain)
+foreach(library aggregator drain page)
     target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 
 add_library(fuzz_support STATIC choices.c job.c plot.c)
 rankskew_includes(fuzz_support)
-target_link_libraries(fuzz_support PUBLIC aggregator drain)
+target_link_libraries(fuzz_support PUBLIC page aggregator drain)
 
 foreach(name fuzz_journal fuzz_rankfile)
     add_executable(${name} ${name}.c)

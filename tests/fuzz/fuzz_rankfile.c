@@ -93,6 +93,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         store_close(store, NULL);
         store_destroy(store);
     }
-    job_report(choose(&choices, 8) == 0);
+    job_report(choose(&choices, 4) == 0);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "tests/fuzz/job.h"
 
 #include "aggregator/merge/merge.h"
+#include "aggregator/page/page.h"
 #include "aggregator/present/views.h"
 #include "aggregator/result/jobfile.h"
 #include "common/h5.h"
@@ -65,6 +66,10 @@ void job_report(bool stores)
         fprintf(stderr, "job.h5 does not read back: %s\n", error.text);
         abort();
     }
+    char page[PATH_MAX];
+    snprintf(page, sizeof page, "%s/page.html", directory);
+    if (stores)
+        page_write(page, stored, merged.job_path, &error);
     summary_destroy(stored);
     merged_clear(&merged);
 }
