@@ -152,3 +152,17 @@ def test_a_lost_node_takes_the_totals_past_the_cap_with_it(caller):
     journals(caller.output)[0].unlink()
     notes = notes_of(report(caller.output))
     assert "totals past --max-size are missing" in notes and "whole run" not in notes
+
+
+def test_a_report_on_a_running_job_counts_nothing_twice(caller):
+    process = caller.start("rounds=1000000000", options=("--buffer-size", "4k"))
+    try:
+        wait_until(lambda: any(tally.sends > 100 for tally in caller.tallies()), "it is at work")
+        for _ in range(5):
+            result = report(caller.output)
+            sends, polls = counts_of(result["ranks"][0])
+            tally, = caller.tallies()
+            assert 0 < sends <= tally.sends + 1 and abs(polls - 3 * sends) <= 6
+            assert "Skipped" not in notes_of(result)
+    finally:
+        caller.kill(process)
