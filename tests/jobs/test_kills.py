@@ -8,8 +8,9 @@ import time
 
 import pytest
 
-from support.caller import BLOCKED, FINALISED, INITIALISED, Caller, counts_of, notes_of
-from support.product import RANKSKEW, finish, need, report, run, wait_until, warnings_in
+from support.caller import ALONE, BLOCKED, FINALISED, INITIALISED, Caller, counts_of, notes_of
+from support.product import (BUILD, LIBRARY, RANKSKEW, WRITER, finish, need, preloaded, program,
+                             report, run, wait_until, warnings_in)
 from support.rankfile import RankFile, journals, rank_files
 
 CAP = ("--max-size", "64k")
@@ -22,15 +23,29 @@ def kill_at_call(name, number):
             "-e", f"inject={name}:signal=KILL:when={number}")
 
 
-@pytest.mark.parametrize("steps, options", [
-    (("rounds=100", "flush", "rounds=100"), ()),
-    (("names=80", "flush", "rounds=600", "flush", "rounds=100"), CAP)], ids=["plain", "capped"])
-def test_writer_killed_at_each_write(tmp_path, steps, options):
-    need(shutil.which("strace"), "strace is missing")
+def install_mortal_writer(prefix, number):
+    """Returns the library of an installation whose writer dies at that write."""
+    library = prefix / LIBRARY.relative_to(BUILD)
+    writer = prefix / WRITER.relative_to(BUILD)
+    if not library.exists():
+        library.parent.mkdir()
+        writer.parent.mkdir()
+        shutil.copy(LIBRARY, library)
+    writer.write_text(f"#!/bin/sh\nFATAL_WRITE={number} LD_PRELOAD='{program('libmortal.so')}' "
+                      f"exec '{WRITER}'\n")
+    writer.chmod(0o755)
+    return library
+
+
+@pytest.mark.parametrize("steps, max_size", [
+    (("rounds=100", "flush", "rounds=100"), "0"),
+    (("names=80", "flush", "rounds=600", "flush", "rounds=100"), "64k")], ids=["plain", "capped"])
+def test_writer_killed_at_each_write(tmp_path, steps, max_size):
     for number in itertools.count(1):
         caller = Caller(tmp_path / str(number))
-        ended = finish(caller.start(*steps, options=options,
-                                    before=kill_at_call("pwrite64", number)))
+        ended = run(*caller.command(*steps), env={
+            **ALONE, **preloaded(caller.output, max_size=max_size, sample_hz=0, profile_hz=0),
+            "LD_PRELOAD": install_mortal_writer(tmp_path, number)})
         result = report(caller.output)
         caller.assert_exact(result)
         assert result["complete"], (number, result["notes"])
@@ -40,7 +55,7 @@ def test_writer_killed_at_each_write(tmp_path, steps, options):
         shutil.rmtree(caller.output)
     print(f"the writer made {number - 1} writes")
     assert number > 30 and not ended.stderr
-    assert (result["ranks"][0]["trace_end_s"] is not None) == bool(options)
+    assert (result["ranks"][0]["trace_end_s"] is not None) == (max_size != "0")
 
 
 @pytest.mark.parametrize("name, number", [("rename", 1), ("unlink", 2)])

@@ -1,5 +1,6 @@
 """How jobs end under a real Slurm, and how their steps share a directory."""
 import shlex
+import time
 
 import pytest
 
@@ -83,8 +84,7 @@ def test_srun_never_waits_for_a_writer(tmp_path, proctrack):
 
 def test_the_library_does_nothing_in_srun(cluster, output):
     variables = [f"{name}={value}" for name, value in preloaded(output).items()]
-    # Slurm's own plugins do not load with LD_BIND_NOW, so only its start and its tasks get that.
-    run("srun", "--version", env={**preloaded(output), "LD_BIND_NOW": 1})
+    # Slurm's own plugins do not load with LD_BIND_NOW, so only the tasks get that.
     ended = run(*cluster.on_head("env", *variables, "srun", "--export=ALL,LD_BIND_NOW=1", "-n2",
                                  "true"))
     assert ended.stdout + ended.stderr == "" and not output.exists()
@@ -94,7 +94,7 @@ def test_steps_a_requeue_and_an_array_share_a_directory(cluster, caller, tmp_pat
     step = shlex.join(map(str, ["srun", "--mpi=pmi2", *caller.traced()]))
     script = tmp_path / "job.sh"
     script.write_text(f"""#!/bin/sh
-rounds=$((100 * SLURM_ARRAY_TASK_ID + 10 * ${{SLURM_RESTART_COUNT:-0}}))
+rounds=$((100 * SLURM_ARRAY_TASK_ID + 10 * (${{SLURM_RESTART_COUNT:-0}} > 0)))
 {step} rounds=$((rounds + 1))
 {step} rounds=$((rounds + 2))
 touch {tmp_path}/done-$rounds
@@ -106,7 +106,10 @@ touch {tmp_path}/done-$rounds
     run(*cluster.on_head("scontrol", "requeue", f"{job}_1"))
 
     def has_run_again():
-        # Slurm holds a requeued job back for two minutes.
+        # Slurm holds a requeued job back for two minutes, and one that is hurried may fail to
+        # launch and be held.
+        time.sleep(1.1)
+        run(*cluster.on_head("scontrol", "release", f"{job}_1"), status=None)
         run(*cluster.on_head("scontrol", "update", f"JobId={job}_1", "StartTime=now"), status=None)
         return (tmp_path / "done-110").exists() and (tmp_path / "done-200").exists()
 
