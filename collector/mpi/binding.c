@@ -10,6 +10,8 @@
 
 struct binding mpi;
 
+static bool saw_init; /* only the thread that initialises MPI touches it */
+
 /* A library built for MPI 5's standard ABI may keep the symbols of its ancestor. */
 static bool has_standard_abi(const void *member)
 {
@@ -70,17 +72,28 @@ static bool bind_to(const void *member)
     return true;
 }
 
+static void run_untraced(const char *reason)
+{
+    if (session_speaks_for_job())
+        warning_print(WARN_MPI, "%s, so its calls run untraced", reason);
+    if (session_begin())
+        session_note("%s, so its calls run untraced", reason);
+}
+
+void binding_after_fortran_init(void)
+{
+    if (!saw_init)
+        run_untraced("this MPI library's Fortran binding does not go through its C functions");
+    saw_init = true;
+}
+
 bool binding_start(const void *caller)
 {
-    static const char unknown[] =
-        "this MPI library has neither the Open MPI nor the MPICH ABI, so its calls run untraced";
+    saw_init = true;
     symbols_retract_weak();
     /* A function that no profiling layer defines, unlike PMPI_Init. */
     if (!bind_to(symbols_find_next("PMPI_Comm_rank", caller))) {
-        if (session_speaks_for_job())
-            warning_print(WARN_MPI, "%s", unknown);
-        if (session_begin())
-            session_note("%s", unknown);
+        run_untraced("this MPI library has neither the Open MPI nor the MPICH ABI");
         return false;
     }
     if (!session_begin())

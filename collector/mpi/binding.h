@@ -48,6 +48,9 @@ bool binding_resolve(const struct binding_row *rows, size_t count, const void *m
  * warning if the library is the cause, where its calls are to run untraced. */
 bool binding_start(const void *caller);
 
+/* Gives that warning if Fortran has initialised MPI without a call that we could see. */
+void binding_after_fortran_init(void);
+
 static ALWAYS_INLINE word binding_handle(word argument)
 {
     return argument & mpi.handle_mask;

@@ -3,6 +3,8 @@
 #include "collector/mpi/call.h"
 #include "collector/mpi/forward.h"
 
+#include <string.h>
+
 /* After the C arguments come the error code and the lengths of up to two strings. Words that the
  * caller did not pass are read from its registers or its stack, and ignored by the callee. */
 #define ENTRY(symbol, ...)                                                                       \
@@ -15,6 +17,8 @@
         const void *outer_site = call_fortran_site;                                              \
         call_fortran_site = outer_site ? outer_site : site;                                      \
         target(__VA_ARGS__, error, length, other_length);                                        \
+        if (strncmp(#symbol, "mpi_init_", sizeof "mpi_init_" - 1) == 0)                          \
+            binding_after_fortran_init();                                                        \
         call_fortran_site = outer_site;                                                          \
     }
 

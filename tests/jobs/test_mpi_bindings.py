@@ -76,10 +76,11 @@ def test_another_profiling_layer_and_ours_both_see_each_call(mpi, place, output,
     check_once_each(report(output), RING_BYTES)
 
 
-@pytest.mark.parametrize("library", ["unknown_mpi", "stub_mpi"])
-def test_an_unknown_library_gets_one_warning_and_runs_untraced(library, output):
+@pytest.mark.parametrize("library, arguments", [
+    ("unknown_mpi", []), ("stub_mpi", []), ("stub_mpi", ["fortran"])])
+def test_an_unknown_library_gets_one_warning_and_runs_untraced(library, arguments, output):
     user = program(f"strange_user.{library}")
-    result = run(*launch("openmpi", 2, *traced(output, user)))
+    result = run(*launch("openmpi", 2, *traced(output, user, *arguments)))
     assert result.stdout == 2 * run(user).stdout == 2 * "0 hello 218 42\n"
     [warning] = warnings_in(result)
     assert "untraced" in warning

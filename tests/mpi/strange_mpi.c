@@ -28,6 +28,11 @@ int MPI_Finalize(void)
     return 0;
 }
 
+void mpi_init_(int *error)
+{
+    *error = 0;
+}
+
 #ifdef PROFILING
 __typeof__(MPI_Init) PMPI_Init __attribute__((alias("MPI_Init")));
 __typeof__(MPI_Comm_rank) PMPI_Comm_rank __attribute__((alias("MPI_Comm_rank")));

@@ -15,4 +15,7 @@ int MPI_Sendrecv(const void *sent, int count, char type, int to, int tag, void *
                  char receive_type, int from, int receive_tag, MPI_Comm comm, long *status);
 int MPI_Finalize(void);
 
+/* As in the stubs that serial builds of Fortran solvers bring. */
+void mpi_init_(int *error);
+
 #endif
