@@ -151,8 +151,21 @@ def test_pcontrol_pauses_and_matching_goes_on_after_it(mpi, output):
     assert all(rank["paused_s"] > 0 for rank in summary["ranks"])
 
 
-def test_ranks_that_record_different_steps_are_not_matched(output):
-    _, summary = play("openmpi", output, "shifted_pauses", ranks=2)
+def play_on_two_nodes(cluster, output, scene):
+    run(*cluster.srun(*traced(output, program("scenes.openmpi"), output.parent, scene), ranks=2))
+    return Tally(output.parent), report(output)
+
+
+def test_matching_after_a_pause_holds_between_nodes_whose_clocks_differ(cluster, output):
+    check(*play_on_two_nodes(cluster, output, "pauses"), output)
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_ranks_that_record_different_steps_are_not_matched(nodes, output, request):
+    if nodes == 1:
+        _, summary = play("openmpi", output, "shifted_pauses", ranks=2)
+    else:
+        _, summary = play_on_two_nodes(request.getfixturevalue("cluster"), output, "shifted_pauses")
     assert summary["matching"] == {
         "messages": 0, "unmatched_sends": 3, "unmatched_receives": 3, "unmatched_collectives": 6,
         "acausal_messages": 0}

@@ -42,7 +42,8 @@ int main(void)
         CHECK(handle_sizes[index] == handle_sizes[0]);
     CHECK(sizeof(MPI_File) == sizeof(word));
     CHECK(sizeof(MPI_Count) == sizeof(int64_t));
-    CHECK(abi->status_bytes == sizeof(MPI_Status) && abi->status_bytes <= ABI_STATUS_BYTES_LIMIT);
+    CHECK(abi->status_bytes == sizeof(MPI_Status));
+    CHECK(abi->status_bytes <= ABI_STATUS_BYTES_LIMIT);
     CHECK(abi->status_ignore == (word)MPI_STATUS_IGNORE);
     CHECK(abi->status_ignore == (word)MPI_STATUSES_IGNORE);
     CHECK(abi->in_place == (word)MPI_IN_PLACE);

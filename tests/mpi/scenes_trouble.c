@@ -148,6 +148,6 @@ void scene_shifted_pauses(void)
         else
             MPI_Recv(incoming, 64, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
         MPI_Barrier(WORLD);
-        usleep(1000);
+        usleep(50000);
     }
 }
