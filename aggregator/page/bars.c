@@ -9,6 +9,7 @@ enum {
 
 struct bars {
     const struct summary *summary;
+    const int64_t *open_ns;
     json_t *rows;
     json_t *hosts;
     json_t *endings;
@@ -31,9 +32,10 @@ static void add_rank(struct bars *bars, const struct rank_row *row)
     int64_t host =
         intern(summary, bars->hosts, &bars->host_places, summary->nodes.items[row->node].host);
     int64_t ending = intern(summary, bars->endings, &bars->ending_places, row->ending);
-    json_array_append_new(bars->rows, VALUES_ROW(row->rank, host, ending, row->useful_ns,
-                                                 row->mpi_ns, row->waited_ns, row->caused_wait_ns,
-                                                 row->gpu_wait_ns, row->critical_ns));
+    json_array_append_new(bars->rows,
+                          VALUES_ROW(row->rank, host, ending, row->useful_ns, row->mpi_ns,
+                                     row->waited_ns, row->caused_wait_ns, row->gpu_wait_ns,
+                                     row->critical_ns, bars->open_ns[row - summary->ranks.items]));
 }
 
 /* Keeps the busiest, the idlest, and the one that caused the most waiting. */
@@ -53,30 +55,25 @@ static void add_group(struct bars *bars, const struct rank_row *first, size_t co
     }
 }
 
-static json_t *sums_json(const struct summary *summary)
+static json_t *gaps_json(const struct summary *summary)
 {
-    double useful_ns = 0;
-    double mpi_ns = 0;
-    double waited_ns = 0;
     uint64_t dropped = 0;
     int unfinished = 0;
     int cut = 0;
     VECTOR_EACH (row, summary->ranks) {
-        useful_ns += (double)row->useful_ns;
-        mpi_ns += (double)row->mpi_ns;
-        waited_ns += (double)row->waited_ns;
         dropped += row->dropped;
         unfinished += !row->complete;
         cut += row->trace_end_ns != UNKNOWN;
     }
-    return json_pack("{s:f, s:f, s:f, s:I, s:i, s:i}", "useful_ns", useful_ns, "mpi_ns", mpi_ns,
-                     "waited_ns", waited_ns, "dropped", (json_int_t)dropped, "unfinished",
-                     unfinished, "cut", cut);
+    return json_pack("{s:I, s:i, s:i}", "dropped", (json_int_t)dropped, "unfinished", unfinished,
+                     "cut", cut);
 }
 
-json_t *bars_json(const struct summary *summary)
+json_t *bars_json(const struct page_source *source)
 {
-    struct bars bars = {summary, json_array(), json_array(), json_array(), {0}, {0}};
+    const struct summary *summary = source->summary;
+    struct bars bars = {summary, source->open_ns, json_array(), json_array(), json_array(), {0},
+                        {0}};
     size_t count = summary->ranks.count;
     size_t group = count <= RANK_LIMIT ? 1 : count * KEPT_PER_GROUP / RANK_LIMIT + 1;
     for (size_t first = 0; first < count; first += group)
@@ -84,5 +81,5 @@ json_t *bars_json(const struct summary *summary)
     map_clear(&bars.host_places);
     map_clear(&bars.ending_places);
     return json_pack("{s:o, s:o, s:o, s:I, s:o}", "rows", bars.rows, "hosts", bars.hosts, "endings",
-                     bars.endings, "group", (json_int_t)group, "sums", sums_json(summary));
+                     bars.endings, "group", (json_int_t)group, "gaps", gaps_json(summary));
 }

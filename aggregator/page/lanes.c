@@ -5,7 +5,7 @@
 
 enum {
     WHOLE_RUN_MARKS = 20000,
-    SCENE_MARKS = 4000,
+    SCENE_MARKS = 5000,
     PATH_MARKS = 1500,
     NAME_LIMIT = 1000
 };

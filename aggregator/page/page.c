@@ -73,7 +73,7 @@ static json_t *build_document(const struct page_source *source)
     lists_add_conclusions(document, summary);
     lists_add_machines(document, summary);
     json_object_set_new(document, "heat", heat_json(source));
-    json_object_set_new(document, "ranks", bars_json(summary));
+    json_object_set_new(document, "ranks", bars_json(source));
     json_object_set_new(document, "waits", matrix_of_waits(summary));
     json_object_set_new(document, "messages", matrix_of_messages(summary));
     json_object_set_new(document, "totals", totals_json(summary));
@@ -82,14 +82,30 @@ static json_t *build_document(const struct page_source *source)
     return document;
 }
 
+static int64_t measure_open_call(const struct page_source *source, size_t row)
+{
+    const struct rank_row *rank = &source->summary->ranks.items[row];
+    struct timeline_cursor cursor = timelinereader_seek(source->reader, TIMELINE_CALLS, row);
+    for (const struct timeline_call *call;
+         rank->open_call && (call = timelinereader_next(&cursor));) {
+        if (call->count == 0 && call->thread == 0)
+            return max_i64(0,
+                           rank->end_ns - max_i64(rank->start_ns, call->start_ns + call->wait_ns));
+    }
+    return 0;
+}
+
 bool page_write(const char *path, const struct summary *summary, const char *job_path,
                 struct error *error)
 {
     struct page_source source = {summary, timelinereader_open(job_path, summary, error), INT64_MAX,
-                                 INT64_MIN};
+                                 INT64_MIN, NULL};
     if (!source.reader)
         return false;
+    source.open_ns = memory_array(summary->ranks.count, sizeof *source.open_ns);
     VECTOR_EACH (row, summary->ranks) {
+        size_t place = (size_t)(row - summary->ranks.items);
+        source.open_ns[place] = measure_open_call(&source, place);
         source.start_ns = min_i64(source.start_ns, row->start_ns);
         source.end_ns = max_i64(source.end_ns, row->end_ns);
     }
@@ -98,5 +114,6 @@ bool page_write(const char *path, const struct summary *summary, const char *job
     bool written = timelinereader_close(source.reader, error) &&
                    shell_write(path, web_report, document, error);
     json_decref(document);
+    free(source.open_ns);
     return written;
 }

@@ -11,13 +11,16 @@ struct page_source {
     struct timelinereader *reader;
     int64_t start_ns; /* of the earliest window */
     int64_t end_ns;   /* of the latest; after start_ns */
+    /* For each of the summary's ranks: how much of the end of its window lies in a call that never
+     * returned. The summary has that as time in MPI, though not as waiting. */
+    int64_t *open_ns;
 };
 
 /* lists.c: each adds its keys to `document`. */
 void lists_add_conclusions(json_t *document, const struct summary *summary);
 void lists_add_machines(json_t *document, const struct summary *summary);
 
-json_t *bars_json(const struct summary *summary);
+json_t *bars_json(const struct page_source *source);
 json_t *heat_json(const struct page_source *source);
 json_t *matrix_of_waits(const struct summary *summary);
 json_t *matrix_of_messages(const struct summary *summary);

@@ -1,5 +1,6 @@
 #include "aggregator/page/scenes.h"
 
+#include "aggregator/util/heap.h"
 #include "common/ranklist.h"
 
 enum {
@@ -8,7 +9,7 @@ enum {
     SLICES = 64,
     RANKS_PER_FINDING = 3,
     RANKS_OF_THE_PATH = 4,
-    CONTEXT_WAITS = 3 /* the time shown before and after a wait, in lengths of it */
+    CONTEXT_WAITS = 2 /* the time shown before and after a wait, in lengths of it */
 };
 
 /* Many ranks wait for one cause at the same moment, so only one wait in a slice of time competes.
@@ -117,17 +118,22 @@ static void add_rank(const struct summary *summary, struct scene *scene, int64_t
         add_row(scene, (size_t)(row - summary->ranks.items));
 }
 
-static void add_suspects(const struct summary *summary, struct scene *scene)
+/* Those of the finding's ranks that caused the most waiting. */
+static void add_suspects(const struct summary *summary, struct scene *scene,
+                         const struct finding_row *finding)
 {
-    for (size_t index = 0; index < min_u64(summary->findings.count, FINDINGS_WITH_A_WAIT);
-         index++) {
-        const char *list = summary_text(summary, summary->findings.items[index].ranks);
-        int taken = 0;
-        for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
-            for (int64_t rank = first; rank <= last && taken < RANKS_PER_FINDING; rank++, taken++)
-                add_rank(summary, scene, rank);
+    struct heap suspects = {0};
+    const char *list = summary_text(summary, finding->ranks);
+    size_t row = 0;
+    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
+        for (; row < summary->ranks.count && summary->ranks.items[row].rank <= last; row++) {
+            if (summary->ranks.items[row].rank >= first)
+                heap_push(&suspects, (double)summary->ranks.items[row].caused_wait_ns, row);
         }
     }
+    for (int taken = 0; taken < RANKS_PER_FINDING && suspects.entries.count; taken++)
+        add_row(scene, heap_pop(&suspects).item);
+    free(suspects.entries.items);
 }
 
 /* Those involved come first, then their neighbours, then a few from all over the job. */
@@ -138,7 +144,8 @@ static void choose_ranks(const struct summary *summary, struct scene *scene,
         add_rank(summary, scene, scene->wait.rank);
         add_rank(summary, scene, scene->wait.late_rank);
     }
-    add_suspects(summary, scene);
+    for (size_t index = 0; index < min_u64(summary->findings.count, FINDINGS_WITH_A_WAIT); index++)
+        add_suspects(summary, scene, &summary->findings.items[index]);
     size_t limit = scene->row_count + RANKS_OF_THE_PATH;
     for (size_t index = 0; index < path_count && scene->row_count < limit; index++) {
         if (path[index].end_ns > scene->start_ns && path[index].start_ns < scene->end_ns)

@@ -10,19 +10,30 @@ const colours = new Map();
 export function colourOf(name) {
   const key = `${document.documentElement.dataset.theme} ${name}`;
   if (!colours.has(key))
-    colours.set(key, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim());
+    colours.set(
+      key,
+      getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim()
+    );
   return colours.get(key);
 }
 
 // Parts are [colour, share], with shares that add up to 1.
 export function blend(parts) {
-  const channel = (at) => Math.round(parts.reduce((mixed, [name, share]) =>
-    mixed + share * parseInt(colourOf(name).slice(at, at + 2), 16), 0));
+  const channel = (at) =>
+    Math.round(
+      parts.reduce(
+        (mixed, [name, share]) => mixed + share * parseInt(colourOf(name).slice(at, at + 2), 16),
+        0
+      )
+    );
   return `rgb(${channel(1)},${channel(3)},${channel(5)})`;
 }
 
 export function shade(name, share) {
-  return blend([[name, share], ['well', 1 - share]]);
+  return blend([
+    [name, share],
+    ['well', 1 - share],
+  ]);
 }
 
 // `height(width)` is in CSS pixels, as is all that `draw(pen, width, height)` paints.
@@ -43,6 +54,8 @@ export function figure({label, height, draw, describe}) {
     pen.scale(density, density);
     pen.font = `12px ${getComputedStyle(document.body).fontFamily}`;
     pen.textBaseline = 'middle';
+    // Opaque, so that the browser's "Save image" gives a picture that works on any slide.
+    block(pen, colourOf('card'), 0, 0, drawnWidth, tall);
     draw(pen, drawnWidth, tall);
   }
   const refit = () => canvas.clientWidth !== drawnWidth && paint();
@@ -78,8 +91,8 @@ export function stroke(pen, colour, width, points) {
 }
 
 export function scale(from, to, start, end) {
-  const place = (value) => start + (value - from) / (to - from) * (end - start);
-  place.back = (at) => from + (at - start) / (end - start) * (to - from);
+  const place = (value) => start + ((value - from) / (to - from)) * (end - start);
+  place.back = (at) => from + ((at - start) / (end - start)) * (to - from);
   return Object.assign(place, {from, to, start, end});
 }
 
@@ -101,15 +114,22 @@ export function timeAxis(pen, x, top, title) {
   for (const value of values) {
     const text = `${(value / unitNs).toFixed(places)} ${unit}`;
     const half = pen.measureText(text).width / 2;
-    stroke(pen, 'mpi', 1, [[x(value), top], [x(value), top + 4]]);
+    stroke(pen, 'mpi', 1, [
+      [x(value), top],
+      [x(value), top + 4],
+    ]);
     write(pen, text, Math.min(x(value), x.end - half), top + 13, 'center');
   }
-  if (title) write(pen, 'Time since the first process started', (x.start + x.end) / 2, top + 30, 'center');
+  if (title)
+    write(pen, 'Time since the first process started', (x.start + x.end) / 2, top + 30, 'center');
 }
 
 export function valueAxis(pen, y, left, right, format) {
   for (const value of ticks(y.from, y.to, Math.max(2, (y.start - y.end) / 28)).values) {
-    stroke(pen, 'line', 1, [[left, y(value)], [right, y(value)]]);
+    stroke(pen, 'line', 1, [
+      [left, y(value)],
+      [right, y(value)],
+    ]);
     write(pen, format(value), left - 6, y(value), 'right');
   }
 }

@@ -20,15 +20,24 @@ function drawCounter(pen, chart, x, bottom) {
   const high = Math.max(...chart.high.filter(isKnown));
   const y = scale(low, high > low ? high + (high - low) / 20 : low + 1, bottom, 8);
   const step = (x.end - x.start) / chart.mean.length;
-  const points = (values) => values.map((value, bin) =>
-    value === null ? null : [x.start + (bin + 0.5) * step, y(value)]);
+  const points = (values) =>
+    values.map((value, bin) => (value === null ? null : [x.start + (bin + 0.5) * step, y(value)]));
   valueAxis(pen, y, x.start, x.end, scaled);
-  pen.globalAlpha = 0.16;
-  chart.low.forEach((value, bin) => value !== null && block(pen, colourOf('useful'),
-    x.start + bin * step, y(chart.high[bin]), x.start + (bin + 1) * step, y(value)));
-  pen.globalAlpha = 1;
+  chart.low.forEach(
+    (value, bin) =>
+      value !== null &&
+      block(
+        pen,
+        colourOf('range'),
+        x.start + bin * step,
+        y(chart.high[bin]),
+        x.start + (bin + 1) * step,
+        y(value)
+      )
+  );
   const blamed = (line) => chart.scope !== 'node' && isSuspect(line.rank);
-  for (const line of chart.lines.filter((each) => !blamed(each))) stroke(pen, 'mpi', 1.25, points(line.values));
+  for (const line of chart.lines.filter((each) => !blamed(each)))
+    stroke(pen, 'mpi', 1.25, points(line.values));
   stroke(pen, 'useful', 2, points(chart.mean));
   for (const line of chart.lines.filter(blamed)) stroke(pen, 'caused', 1.5, points(line.values));
   timeAxis(pen, x, bottom, false);
@@ -42,35 +51,61 @@ function counterChart(chart) {
     draw: (pen, width, height) => drawCounter(pen, chart, along(width), height - 22),
     describe(atX, atY, width) {
       const x = along(width);
-      const bin = Math.floor((atX - x.start) / (x.end - x.start) * chart.mean.length);
+      const bin = Math.floor(((atX - x.start) / (x.end - x.start)) * chart.mean.length);
       if (typeof chart.mean[bin] !== 'number') return null;
-      return [`${chart.name} at ${time(x.back(atX))}, in ${chart.unit || 'counts'}`,
+      return [
+        `${chart.name} at ${time(x.back(atX))}, in ${chart.unit || 'counts'}`,
         `Mean ${scaled(chart.mean[bin])}, from ${scaled(chart.low[bin])} to ${scaled(chart.high[bin])}`,
-        ...chart.lines.map((line) =>
-          `Rank ${line.rank}${line.device && `, GPU ${line.device}`}: ${scaled(line.values[bin])}`)];
+        ...chart.lines.map(
+          (line) =>
+            `Rank ${line.rank}${line.device && `, GPU ${line.device}`}: ${scaled(line.values[bin])}`
+        ),
+      ];
     },
   });
-  const about = [chart.unit, chart.scope !== 'rank' && `${chart.scope}-wide`].filter(Boolean).join(', ');
+  const about = [chart.unit, chart.scope !== 'rank' && `${chart.scope}-wide`]
+    .filter(Boolean)
+    .join(', ');
   return element('div.chart', element('h3', chart.name, ' ', element('span', about)), canvas);
 }
 
 export function addCounters() {
   const {rows, total} = data.counters;
-  const charts = rows.filter((chart) => chart.series)
+  const charts = rows
+    .filter((chart) => chart.series)
     .sort((left, right) => interestOf(right) - interestOf(left));
   const unread = rows.filter((chart) => !chart.series).map((chart) => chart.name);
   const rest = charts.slice(FIRST_CHARTS);
-  addSection({id: 'counters', link: 'Counters', title: 'Counters over time'},
-    !charts.length ? nothing('No counter has readings within the measured window.') : [
-      element('div.toolbar', legend([['useful', 'Mean, in the range of all readings', 'stroke'],
-        findings.length && ['caused', 'A rank of the finding', 'stroke'], ['mpi', 'A rank', 'stroke']])),
-      element('div.charts', charts.slice(0, FIRST_CHARTS).map(counterChart)),
-      rest.length && element('details', element('summary', `${rest.length} more, on which ranks differ less`),
-        element('div.charts', rest.map(counterChart))),
-      caption(`Lines join readings, averaged over ${time((facts.end_ns - facts.start_ns) / charts[0].mean.length)}.`,
-        'A counter that only grows is shown as a rate.',
-        charts.some((chart) => chart.series > chart.lines.length) &&
-          'Of many ranks, only the highest and the lowest on average have lines.',
-        unread.length && `Too few readings to draw: ${unread.join(', ')}.`,
-        total > rows.length && `The page holds the first ${rows.length} of ${whole(total)} counters.`)]);
+  addSection(
+    {id: 'counters', link: 'Counters', title: 'Counters over time'},
+    !charts.length
+      ? nothing('No counter has readings within the measured window.')
+      : [
+          element(
+            'div.toolbar',
+            legend([
+              ['useful', 'Mean', 'stroke'],
+              ['range', 'Range of all readings'],
+              findings.length && ['caused', 'A rank of the finding', 'stroke'],
+              ['mpi', 'A rank or GPU', 'stroke'],
+            ])
+          ),
+          element('div.charts', charts.slice(0, FIRST_CHARTS).map(counterChart)),
+          rest.length &&
+            element(
+              'details',
+              element('summary', `${rest.length} more, on which ranks differ less`),
+              element('div.charts', rest.map(counterChart))
+            ),
+          caption(
+            `Lines join readings, averaged over ${time((facts.end_ns - facts.start_ns) / charts[0].mean.length)}.`,
+            'A counter that only grows is shown as a rate.',
+            charts.some((chart) => chart.series > chart.lines.length) &&
+              'Of many ranks, only the highest and the lowest on average have lines.',
+            unread.length && `Too few readings to draw: ${unread.join(', ')}.`,
+            total > rows.length &&
+              `The page holds the first ${rows.length} of ${whole(total)} counters.`
+          ),
+        ]
+  );
 }

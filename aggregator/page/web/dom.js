@@ -42,7 +42,10 @@ function showTooltip(event, lines) {
   const box = document.getElementById('tooltip');
   box.hidden = !lines;
   if (!lines) return;
-  fill(box, lines.filter(Boolean).map((line) => element('div', line)));
+  fill(
+    box,
+    lines.filter(Boolean).map((line) => element('div', line))
+  );
   const beside = (at, size, room) => Math.max(0, at + 14 + size < room ? at + 14 : at - 14 - size);
   box.style.left = '0';
   box.style.left = `${beside(event.clientX, box.offsetWidth, innerWidth - 16)}px`;
@@ -67,8 +70,14 @@ function swatch(what, colour) {
 
 // Entries are [colour, label] or [colour, label, shape]; a colour is a variable of page.css.
 export function legend(entries) {
-  return element('div.legend', entries.filter(Boolean).map(([colour, label, shape]) =>
-    element('span', swatch(shape ? `i.${shape}` : 'i', colour), label)));
+  return element(
+    'div.legend',
+    entries
+      .filter(Boolean)
+      .map(([colour, label, shape]) =>
+        element('span', swatch(shape ? `i.${shape}` : 'i', colour), label)
+      )
+  );
 }
 
 export function ramp(colour, low, high) {
@@ -79,11 +88,14 @@ export function ramp(colour, low, high) {
 
 // Parts are [colour, amount]; `full` is the amount that fills the bar.
 export function stack(parts, full) {
-  return element('div.stack', parts.map(([colour, amount]) => {
-    const part = swatch('i', colour);
-    part.style.width = `${full > 0 ? 100 * Math.max(0, amount) / full : 0}%`;
-    return part;
-  }));
+  return element(
+    'div.stack',
+    parts.map(([colour, amount]) => {
+      const part = swatch('i', colour);
+      part.style.width = `${full > 0 ? (100 * Math.max(0, amount)) / full : 0}%`;
+      return part;
+    })
+  );
 }
 
 export function bar(parts, full, label) {

@@ -9,24 +9,44 @@ function gauge(label, fraction, meaning, colour) {
 }
 
 function product(colour, result, ...factors) {
-  return element('div.tiles', gauge(...result, colour), factors.map((factor, index) =>
-    [element('span.operator', index ? '×' : '='), gauge(...factor, colour)]));
+  return element(
+    'div.tiles',
+    gauge(...result, colour),
+    factors.map((factor, index) => [
+      element('span.operator', index ? '×' : '='),
+      gauge(...factor, colour),
+    ])
+  );
 }
 
 export function addEfficiency() {
   const of = data.efficiency;
   const onDevices = of.device_load_balance * of.device_communication * of.device_orchestration;
-  addSection({id: 'efficiency', title: 'Efficiency'},
+  addSection(
+    {id: 'efficiency', title: 'Efficiency'},
     facts.uses_mpi
-      ? product('useful',
-        ['Parallel efficiency', of.parallel, 'The share of all ranks’ time outside MPI'],
-        ['Load balance', of.load_balance, 'Mean useful time against the busiest rank’s'],
-        ['Communication', of.communication, 'The busiest rank’s useful time against the run’s'])
-      : element('div.tiles', gauge('Load balance', of.load_balance,
-        'No MPI was traced, so this is the mean run time against the longest', 'useful')),
-    of.device_load_balance !== null && product('gpu',
-      ['GPU efficiency', onDevices, 'The share of the GPUs’ time in kernels'],
-      ['Load balance', of.device_load_balance, 'Mean kernel time against the most'],
-      ['Communication', of.device_communication, 'Kernels against kernels and copies'],
-      ['Orchestration', of.device_orchestration, 'The busiest GPU’s time against the run’s']));
+      ? product(
+          'useful',
+          ['Parallel efficiency', of.parallel, 'The share of all ranks’ time outside MPI'],
+          ['Load balance', of.load_balance, 'Mean useful time against the busiest rank’s'],
+          ['Communication', of.communication, 'The busiest rank’s useful time against the run’s']
+        )
+      : element(
+          'div.tiles',
+          gauge(
+            'Load balance',
+            of.load_balance,
+            'No MPI was traced, so this is the mean run time against the longest',
+            'useful'
+          )
+        ),
+    of.device_load_balance !== null &&
+      product(
+        'gpu',
+        ['GPU efficiency', onDevices, 'The share of the GPUs’ time in kernels'],
+        ['Load balance', of.device_load_balance, 'Mean kernel time against the most'],
+        ['Communication', of.device_communication, 'Kernels against kernels and copies'],
+        ['Orchestration', of.device_orchestration, 'The busiest GPU’s time against the run’s']
+      )
+  );
 }

@@ -1,13 +1,14 @@
 // The heading and the findings, each of which leads to its evidence.
 import {button, caption, element, fill} from './dom.js';
-import {capital, counted, percent, shortened, time, whole} from './format.js';
+import {NOT_KNOWN, capital, counted, percent, shortened, sum, time, whole} from './format.js';
 import {addSection, data, nothing, redraw, startPage} from './frame.js';
-import {facts, findings, focus} from './job.js';
+import {facts, findings, focus, isFocused} from './job.js';
+import {figureColumn, table, wordsColumn} from './table.js';
 
 // For each kind: its title, what it says of its ranks, and its evidence, the best first.
 const KINDS = new Map([
-  ['deadlock', ['Deadlock', 'in a deadlock', 'states']],
-  ['never_arrived', ['Never arrived', 'never arrived', 'states']],
+  ['deadlock', ['Deadlock', 'in a deadlock', 'timeline']],
+  ['never_arrived', ['Never arrived', 'never arrived', 'timeline']],
   ['more_work', ['More work', 'had more work', 'totals']],
   ['serialisation', ['Serialisation', 'worked in turn', 'timeline']],
   ['one_phase', ['One phase', 'fell behind in one phase', 'heat']],
@@ -20,9 +21,14 @@ const KINDS = new Map([
 ]);
 
 const PLACES = new Map([
-  ['states', 'Last seen'], ['totals', 'Its row in the tables'], ['code', 'Code objects'],
-  ['devices', 'GPUs'], ['counters', 'Counters'], ['ranks', 'Time by rank'], ['heat', 'Heat map'],
-  ['waits', 'Who waited'], ['timeline', 'Timeline'],
+  ['totals', 'Its row in the tables'],
+  ['code', 'Code objects'],
+  ['devices', 'GPUs'],
+  ['counters', 'Counters'],
+  ['ranks', 'Time by rank'],
+  ['heat', 'Heat map'],
+  ['waits', 'Who waited'],
+  ['timeline', 'Timeline'],
 ]);
 
 const listeners = [];
@@ -33,26 +39,34 @@ export function onFocus(listener) {
 }
 
 function kindOf(finding) {
-  return KINDS.get(finding.kind) ||
-    [capital(finding.kind.replace(/_/g, ' ')), 'kept the others waiting', 'ranks'];
+  return (
+    KINDS.get(finding.kind) || [
+      capital(finding.kind.replace(/_/g, ' ')),
+      'kept the others waiting',
+      'ranks',
+    ]
+  );
 }
 
 function headline() {
   const [first] = findings;
   if (!first && !facts.complete) return 'A job that did not finish';
-  if (!first && facts.uses_mpi && facts.ranks > 1) return 'No rank kept the others waiting for long';
+  if (!first && facts.uses_mpi && facts.ranks > 1)
+    return `No finding; parallel efficiency is ${percent(data.efficiency.parallel)}`;
   if (!first) return `A run of ${time(facts.window_ns)} on ${counted(facts.ranks, 'rank')}`;
-  if (first.kind === 'deadlock') return `Deadlock: ${first.who} cannot go on`;
-  return `${capital(first.who)} ${kindOf(first)[1]}, which cost ${time(first.cost_ns)} of waiting`;
+  const count = sum(first.spans, ([from, to]) => to - from + 1);
+  const who = first.spans.length > 3 ? counted(count, 'rank') : first.who;
+  if (first.kind === 'deadlock') return `Deadlock: ${who} cannot go on`;
+  return `${capital(who)} ${kindOf(first)[1]}, which cost ${time(first.cost_ns)} of waiting`;
 }
 
 export function addHeading() {
-  const {sums} = data.ranks;
+  const {gaps: lost} = data.ranks;
   const gaps = [
     facts.missing && `There are no data from ${facts.missing}.`,
-    sums.unfinished && `${counted(sums.unfinished, 'rank')} did not finish.`,
-    sums.cut && `The trace of ${counted(sums.cut, 'rank')} ends early.`,
-    sums.dropped && `${counted(sums.dropped, 'event')} could not be recorded.`,
+    lost.unfinished && `${counted(lost.unfinished, 'rank')} did not finish.`,
+    lost.cut && `The trace of ${counted(lost.cut, 'rank')} ends early.`,
+    lost.dropped && `${counted(lost.dropped, 'event')} could not be recorded.`,
   ].filter(Boolean);
   const about = [
     `${facts.ranks < facts.size ? `${whole(facts.ranks)} of ` : ''}${counted(facts.size, 'rank')}` +
@@ -62,35 +76,44 @@ export function addHeading() {
     facts.realtime_ms > 0 &&
       `${new Date(facts.realtime_ms).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
   ];
-  startPage(headline(),
+  startPage(
+    headline(),
     element('p', about.filter(Boolean).join(' · ')),
     element('code', shortened(facts.command, 300)),
     facts.selection && element('p.warning', element('b', 'Narrowed '), `to ${facts.selection}.`),
     (!facts.complete || gaps.length > 0) &&
-      element('p.warning', element('b', 'Partial data. '), gaps.join(' '),
-        ' Every figure covers only what was recorded.'));
+      element(
+        'p.warning',
+        element('b', 'Partial data. '),
+        gaps.join(' '),
+        ' Every figure covers only what was recorded.'
+      )
+  );
 }
 
 function evidenceOf(finding) {
   const present = {
-    states: data.states.total,
     totals: data.totals.some((list) => list.rows.some((row) => row.name === finding.cause)),
     code: data.code_objects.total,
     devices: data.devices.total,
     counters: data.counters.total,
     waits: data.waits.cells.length,
   };
-  return [...new Set([kindOf(finding)[2], 'totals', 'ranks', 'heat', 'waits', 'timeline'])]
-    .filter((place) => !(place in present) || present[place]);
+  return [...new Set([kindOf(finding)[2], 'totals', 'ranks', 'heat', 'waits', 'timeline'])].filter(
+    (place) => !(place in present) || present[place]
+  );
 }
 
 function setFocus(finding, place) {
   focus.finding = finding;
   focusBar.hidden = !finding;
   if (finding) {
-    fill(focusBar, element('span', `Highlighted: ${finding.who}`),
+    fill(
+      focusBar,
+      element('span', `Highlighted: ${finding.who}`),
       button('button.chip', 'Back to the findings', () => setFocus(finding, 'findings')),
-      button('button.chip', 'Clear', () => setFocus(null)));
+      button('button.chip', 'Clear', () => setFocus(null))
+    );
     listeners.forEach((listener) => listener(finding));
   }
   redraw();
@@ -101,31 +124,66 @@ function setFocus(finding, place) {
 
 function findingCard(finding, index) {
   const places = evidenceOf(finding);
-  const share = finding.cost_ns / (facts.window_ns * facts.ranks);
-  const card = element('article.finding',
-    element('div',
+  const card = element(
+    'article.finding',
+    element(
+      'div',
       element('h3', `${index + 1}. ${kindOf(finding)[0]}: ${shortened(finding.cause, 90)}`),
       element('p', finding.text),
       finding.next_step && element('p', element('b', 'Next: '), finding.next_step),
-      element('div.toolbar', 'Evidence', places.map((place) =>
-        button('button.chip', PLACES.get(place), () => setFocus(finding, place))))),
-    element('aside', element('b', time(finding.cost_ns)),
-      `of waiting${share <= 1 ? `, ${percent(share)} of all ranks’ time` : ''}`,
-      finding.saving_ns >= 0 && [element('b', time(finding.saving_ns)), 'of run time to gain, at most']));
+      element(
+        'div.toolbar',
+        'Evidence',
+        places.map((place) =>
+          button('button.chip', PLACES.get(place), () => setFocus(finding, place))
+        )
+      )
+    ),
+    element(
+      'aside',
+      element('b', time(finding.cost_ns)),
+      'of waiting, summed over ranks',
+      finding.saving_ns >= 0 && [
+        element('b', time(finding.saving_ns)),
+        'of run time to gain, at most',
+      ]
+    )
+  );
   // Selecting some of its text, to copy it, is no click.
   card.addEventListener('click', () => String(getSelection()) || setFocus(finding, places[0]));
   return card;
+}
+
+function stateTable() {
+  const {rows, total} = data.states;
+  return [
+    element('h3', 'Last seen'),
+    table(
+      [
+        wordsColumn('Who', (row) => row.who),
+        wordsColumn('Doing', (row) => row.doing),
+        wordsColumn('Waiting for', (row) => row.waits_for || NOT_KNOWN),
+        figureColumn('For up to', (row) => row.for_ns, time),
+      ],
+      rows,
+      {total, shown: 5, kept: 'rarest', isEvidence: (row) => isFocused(row.rank)}
+    ),
+  ];
 }
 
 export function addFindings() {
   focusBar.id = 'focus';
   focusBar.hidden = true;
   document.body.append(focusBar);
-  const reason = facts.uses_mpi && facts.ranks > 1
-    ? `no rank kept the others waiting for long${facts.complete ? '' : ', as far as the data go'}`
-    : 'without MPI between ranks, none can be seen to wait for another';
-  addSection({id: 'findings', title: 'Findings'},
+  const reason =
+    facts.uses_mpi && facts.ranks > 1
+      ? `no single cause of waiting was large and steady enough to name${facts.complete ? '' : ', as far as the data go'}`
+      : 'without MPI between ranks, none can be seen to wait for another';
+  addSection(
+    {id: 'findings', title: 'Findings'},
     findings.length ? findings.map(findingCard) : nothing(`None: ${reason}.`),
     data.findings.total > findings.length &&
-      caption(`The first ${findings.length} of ${data.findings.total}; report --all has the rest.`));
+      caption(`The first ${findings.length} of ${data.findings.total}; report --all has the rest.`),
+    data.states.total && stateTable()
+  );
 }

@@ -4,8 +4,10 @@ export const NOT_KNOWN = '–';
 
 // Control characters, and those that reorder or hide text, are spelled out.
 export function visible(text) {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
-    (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+  return text.replace(
+    /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
+    (character) => `\\u{${character.codePointAt(0).toString(16)}}`
+  );
 }
 
 function threeDigits(value) {
@@ -29,7 +31,7 @@ export function bytes(count) {
   const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
   let unit = 0;
   while (Math.abs(count) / 1024 ** unit >= 1000 && unit + 1 < units.length) unit++;
-  return `${unit ? threeDigits(count / 1024 ** unit) : count} ${units[unit]}`;
+  return `${unit ? threeDigits(count / 1024 ** unit) : Math.round(count)} ${units[unit]}`;
 }
 
 export function whole(count) {

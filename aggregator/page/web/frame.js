@@ -2,8 +2,9 @@
 import {button, element} from './dom.js';
 import {visible} from './format.js';
 
-export const data = JSON.parse(document.getElementById('document').textContent,
-  (key, value) => typeof value === 'string' ? visible(value) : value);
+export const data = JSON.parse(document.getElementById('document').textContent, (key, value) =>
+  typeof value === 'string' ? visible(value) : value
+);
 
 const redrawers = [];
 
@@ -18,7 +19,8 @@ export function redraw() {
 
 const darkness = matchMedia('(prefers-color-scheme: dark)');
 const themeButton = button('button.chip', '', () =>
-  setTheme(document.documentElement.dataset.theme !== 'dark'));
+  setTheme(document.documentElement.dataset.theme !== 'dark')
+);
 
 function setTheme(dark) {
   document.documentElement.dataset.theme = dark ? 'dark' : 'light';
@@ -35,7 +37,12 @@ export function startPage(title, ...below) {
 }
 
 export function addSection({id, link, title, lead}, ...content) {
-  const section = element('section', element('h2', title), lead && element('p.lead', lead), content);
+  const section = element(
+    'section',
+    element('h2', title),
+    lead && element('p.lead', lead),
+    content
+  );
   const anchor = element('a', link || title);
   section.id = id;
   anchor.href = `#${id}`;

@@ -1,9 +1,27 @@
 // The rank-by-time heat map.
-import {AXIS_HEIGHT, blend, block, colourOf, figure, scale, shade, timeAxis, write} from './canvas.js';
+import {
+  AXIS_HEIGHT,
+  blend,
+  block,
+  colourOf,
+  figure,
+  scale,
+  shade,
+  timeAxis,
+  write,
+} from './canvas.js';
 import {caption, choices, element, fill, legend, ramp} from './dom.js';
 import {capital, sum, time, whole} from './format.js';
 import {addSection, data} from './frame.js';
-import {ACTIVITY_NAMES, activities, activityLegend, facts, isSuspect, rankSpan} from './job.js';
+import {
+  ACTIVITY_NAMES,
+  SUSPECT_NOTE,
+  activities,
+  activityLegend,
+  facts,
+  isSuspect,
+  rankSpan,
+} from './job.js';
 
 const STACKED_HEIGHT = 11;
 const heatBins = data.heat[0].useful.length;
@@ -12,7 +30,7 @@ const heatHasGpu = data.heat.some((row) => row.gpu.some(Boolean));
 
 // Among rows of many ranks, one that stands alone gets room for its label.
 function layOutRows() {
-  const usual = Math.max(4, Math.min(heatHasGpu ? 46 : 38, Math.floor(420 / data.heat.length)));
+  const usual = Math.max(4, Math.min(heatHasGpu ? 54 : 42, Math.floor(420 / data.heat.length)));
   const singles = data.heat.filter((row) => row.count === 1).length;
   let top = 2;
   return data.heat.map((row) => {
@@ -30,14 +48,14 @@ const heatScale = (width) => scale(facts.start_ns, facts.end_ns, heatIsBinned ? 
 function drawHeatRow(pen, x, {row, top, bottom}, layer) {
   const isStacked = !heatIsBinned && bottom - top >= STACKED_HEIGHT;
   const end = bottom - (isStacked ? Math.min(4, (bottom - top) / 8) : 0);
-  const floor = isStacked && heatHasGpu && !layer ? end - (end - top) / 4 : end;
+  const floor = isStacked && heatHasGpu && !layer ? end - (end - top) / 3 : end;
   const step = (x.end - x.start) / heatBins;
   for (let bin = 0; bin < heatBins; bin++) {
     const paint = (colour, from, to) =>
       block(pen, colour, x.start + bin * step, from, x.start + (bin + 1) * step, to);
     const total = sum([...activities, 'no_data'], (key) => row[key][bin]);
     const shares = activities.map((key) => [key, row[key][bin] / total]);
-    if (row.no_data[bin] === total) continue;
+    if (row.no_data[bin] >= total) continue;
     if (layer) {
       paint(shade(layer, row[layer][bin] / 100), top, end);
     } else if (!isStacked) {
@@ -48,7 +66,9 @@ function drawHeatRow(pen, x, {row, top, bottom}, layer) {
         paint(colourOf(key), level - share * (floor - top), level);
         level -= share * (floor - top);
       }
-      if (floor < end) paint(shade('gpu', row.gpu[bin] / 100), floor + 1, end);
+      if (floor === end) continue;
+      paint(colourOf('well'), floor + 1, end);
+      paint(colourOf('gpu'), end - ((end - floor - 1) * row.gpu[bin]) / 100, end);
     }
   }
 }
@@ -57,35 +77,47 @@ function drawHeatRow(pen, x, {row, top, bottom}, layer) {
 function labelHeatRows(pen, right) {
   const taken = [];
   const blamed = ({row}) => row.count === 1 && isSuspect(row.first);
-  const turns = [...heatRows.filter(blamed), ...heatRows.filter((place) => place.standsOut), ...heatRows];
+  const turns = [
+    ...heatRows.filter(blamed),
+    ...heatRows.filter((place) => place.standsOut),
+    ...heatRows,
+  ];
   for (const place of turns) {
     const middle = Math.max(7, (place.top + place.bottom) / 2 - 1);
     const isAlone = place.row.count === 1;
     if (taken.some((other) => Math.abs(other - middle) < (isAlone ? 12 : 30))) continue;
     taken.push(middle);
-    write(pen, `${isAlone ? 'rank' : 'from'} ${place.row.first}`, right, middle, 'right',
-      blamed(place) ? 'caused' : isAlone ? 'ink' : 'soft');
+    write(
+      pen,
+      `${isAlone ? 'rank' : 'from'} ${place.row.first}`,
+      right,
+      middle,
+      'right',
+      blamed(place) ? 'caused' : isAlone ? 'ink' : 'soft'
+    );
   }
 }
 
 function describeHeat(atX, atY, width) {
   const x = heatScale(width);
   const place = heatRows.find(({top, bottom}) => atY >= top && atY < bottom);
-  const bin = Math.floor((atX - x.start) / (x.end - x.start) * heatBins);
+  const bin = Math.floor(((atX - x.start) / (x.end - x.start)) * heatBins);
   if (!place || bin < 0 || bin >= heatBins) return null;
   const {row} = place;
   const names = {...ACTIVITY_NAMES, no_data: 'No data'};
   return [
     `${capital(rankSpan(row.first, row.last))}${row.count > 1 ? ` (mean of ${row.count})` : ''}` +
       `, at ${time(x.back(atX))}`,
-    ...[...activities, 'gpu', 'no_data'].map((key) =>
-      row[key][bin] && `${names[key]}: ${row[key][bin]}%`),
+    ...[...activities, 'gpu', 'no_data'].map(
+      (key) => row[key][bin] && `${names[key]}: ${row[key][bin]}%`
+    ),
   ];
 }
 
 export function addHeatMap() {
-  const layers = [null, 'useful', facts.uses_mpi && 'waiting', heatHasGpu && 'gpu']
-    .filter((layer) => layer !== false);
+  const layers = [null, 'useful', facts.uses_mpi && 'waiting', heatHasGpu && 'gpu'].filter(
+    (layer) => layer !== false
+  );
   const isStacked = !heatIsBinned && heatRows[0].bottom - heatRows[0].top >= STACKED_HEIGHT;
   const key = element('div.legend');
   let layer = null;
@@ -100,18 +132,33 @@ export function addHeatMap() {
       timeAxis(pen, x, heatBottom, true);
     },
   });
-  const {buttons, pick} = choices(layers.map((each) => ACTIVITY_NAMES[each] || 'All'), (index) => {
-    layer = layers[index];
-    fill(key, layer ? ramp(layer, '0', '100% of the time')
-      : legend([...activityLegend, heatHasGpu && isStacked && ['gpu', ACTIVITY_NAMES.gpu]]));
-    paint();
-  });
-  addSection({id: 'heat', link: 'Heat map', title: 'What each rank was doing'},
-    element('div.toolbar', buttons, key), canvas,
-    caption(`Each column covers ${time((facts.end_ns - facts.start_ns) / heatBins)}, and`,
-      isStacked ? 'is divided by' : 'its colour mixes', 'the shares of that time.',
-      heatIsBinned && `${whole(facts.ranks)} ranks are drawn as ${data.heat.length} rows: each is` +
-        ' the mean of neighbouring ranks, and ranks that stand out keep a row of their own.',
-      'Blank means no data.'));
+  const {buttons, pick} = choices(
+    layers.map((each) => ACTIVITY_NAMES[each] || 'All'),
+    (index) => {
+      layer = layers[index];
+      fill(
+        key,
+        layer
+          ? ramp(layer, '0', '100% of the time')
+          : legend([...activityLegend, heatHasGpu && isStacked && ['gpu', ACTIVITY_NAMES.gpu]])
+      );
+      paint();
+    }
+  );
+  addSection(
+    {id: 'heat', link: 'Heat map', title: 'What each rank was doing'},
+    element('div.toolbar', buttons, key),
+    canvas,
+    caption(
+      `Each column covers ${time((facts.end_ns - facts.start_ns) / heatBins)}, and`,
+      isStacked ? 'is divided by' : 'its colour mixes',
+      'the shares of that time.',
+      heatIsBinned &&
+        `${whole(facts.ranks)} ranks are drawn as ${data.heat.length} rows: each is` +
+          ' the mean of neighbouring ranks, and ranks that stand out keep a row of their own.',
+      'Blank means no data.',
+      SUSPECT_NOTE
+    )
+  );
   pick(0);
 }

@@ -4,14 +4,26 @@ import {data} from './frame.js';
 export const facts = data.facts;
 
 export const ranks = data.ranks.rows.map(
-  ([rank, host, ending, useful, mpi, waited, caused, gpuWait, critical]) => ({
-    rank, useful, mpi, waited, caused, gpuWait, critical,
-    host: data.ranks.hosts[host], ending: data.ranks.endings[ending],
-  }));
+  ([rank, host, ending, useful, mpi, waited, caused, gpuWait, critical, open]) => ({
+    rank,
+    useful,
+    mpi,
+    waited,
+    caused,
+    gpuWait,
+    critical,
+    open,
+    host: data.ranks.hosts[host],
+    ending: data.ranks.endings[ending],
+  })
+);
 
 export const findings = data.findings.rows.map((finding) => ({
   ...finding,
-  spans: finding.ranks.split(',').filter(Boolean).map((span) => span.split('-').map(Number))
+  spans: finding.ranks
+    .split(',')
+    .filter(Boolean)
+    .map((span) => span.split('-').map(Number))
     .map(([first, last = first]) => [first, last]),
 }));
 
@@ -22,14 +34,20 @@ export const hasGpuWait = ranks.some((row) => row.gpuWait > 0);
 export const ACTIVITY_NAMES = {
   useful: hasGpuWait ? 'Useful, on the CPU' : 'Useful',
   gpu_wait: 'Blocked on the GPU',
-  mpi: 'MPI, not waiting',
+  mpi: 'Other time in MPI',
+  open: 'In a call that never ended',
   waiting: 'Waiting for a rank',
   gpu: 'GPU busy',
 };
 
 // Those of the main thread that this job can have, in the order of every stacked bar.
-export const activities = ['useful', hasGpuWait && 'gpu_wait', facts.uses_mpi && 'mpi',
-  facts.uses_mpi && 'waiting'].filter(Boolean);
+export const activities = [
+  'useful',
+  hasGpuWait && 'gpu_wait',
+  facts.uses_mpi && 'mpi',
+  facts.uses_mpi && 'waiting',
+  ranks.some((row) => row.open > 0) && 'open',
+].filter(Boolean);
 
 export const activityLegend = activities.map((key) => [key, ACTIVITY_NAMES[key]]);
 
@@ -41,6 +59,8 @@ export function involves(finding, first, last = first) {
 export function isSuspect(first, last = first) {
   return involves(focus.finding || findings[0], first, last);
 }
+
+export const SUSPECT_NOTE = findings.length > 0 && 'The ranks of the finding are labelled in red.';
 
 export function isFocused(rank) {
   return involves(focus.finding, rank);

@@ -10,14 +10,35 @@ const MARK_COLOURS = ['mpi', 'gpu_wait', 'card', 'region', 'gpu', 'copy', 'mpi']
 const DEEPEST_REGION = 2;
 const STRIP_HEIGHT = 15;
 const LANE_GAP = 12;
+// With more than this in view, arrowheads and the critical path's jumps would hide the rest.
+const CROWDED = 120;
 
 function decodeMarks(scene, list) {
-  const nameAt = (place) => place < 0 ? '(one of many other names)' : data.timeline.names[place];
-  return list.rows.map(([kind, start = 0, duration = 0, name = 0, count = 0, detail = 0, other = 0,
-    wait = 0, pattern = 0]) => ({
-    kind, duration, count, detail, other, wait, name: nameAt(name), pattern: nameAt(pattern),
-    start: scene.start_ns + start, end: scene.start_ns + start + duration,
-  }));
+  const nameAt = (place) => (place < 0 ? '(one of many other names)' : data.timeline.names[place]);
+  return list.rows.map(
+    ([
+      kind,
+      start = 0,
+      duration = 0,
+      name = 0,
+      count = 0,
+      detail = 0,
+      other = 0,
+      wait = 0,
+      pattern = 0,
+    ]) => ({
+      kind,
+      duration,
+      count,
+      detail,
+      other,
+      wait,
+      name: nameAt(name),
+      pattern: nameAt(pattern),
+      start: scene.start_ns + start,
+      end: scene.start_ns + start + duration,
+    })
+  );
 }
 
 // Strip 0 is the main thread's. The others are in this order below it.
@@ -33,7 +54,13 @@ export function layOutScene(scene) {
   const lanes = scene.lanes.map((lane) => {
     const marks = decodeMarks(scene, lane.events);
     const strips = [...new Set([0, ...marks.map(stripOf)])].sort();
-    const placed = {...lane, marks, top, middle: top + mainHeight / 2, arrivals: decodeMarks(scene, lane.messages)};
+    const placed = {
+      ...lane,
+      marks,
+      top,
+      middle: top + mainHeight / 2,
+      arrivals: decodeMarks(scene, lane.messages),
+    };
     for (const mark of marks) {
       const strip = strips.indexOf(stripOf(mark));
       mark.bottom = top + mainHeight + strip * STRIP_HEIGHT;
@@ -45,8 +72,13 @@ export function layOutScene(scene) {
     top = placed.floor + (strips.length - 1) * STRIP_HEIGHT + LANE_GAP;
     return placed;
   });
-  return {...scene, lanes, bottom: top - LANE_GAP / 2, steps: decodeMarks(scene, scene.path),
-    laneOf: new Map(lanes.map((lane) => [lane.rank, lane]))};
+  return {
+    ...scene,
+    lanes,
+    bottom: top - LANE_GAP / 2,
+    steps: decodeMarks(scene, scene.path),
+    laneOf: new Map(lanes.map((lane) => [lane.rank, lane])),
+  };
 }
 
 const isPolls = (mark) => mark.count > 1;
@@ -62,15 +94,21 @@ function drawMark(pen, x, mark) {
   if (isPolls(mark) && 2 * mark.wait > mark.detail) {
     paint('waiting', right);
   } else {
-    paint(mark.count ? MARK_COLOURS[mark.kind] : 'open', right - (mark.top && right - left > 6 &&
-      mark.kind >= MARK.region ? 1 : 0));
+    paint(
+      mark.count ? MARK_COLOURS[mark.kind] : 'open',
+      right - (mark.kind >= MARK.region && right - left > 6 ? 1 : 0)
+    );
     if (mark.wait) paint('waiting', clamp(mark.start + mark.wait));
   }
   pen.globalAlpha = 1;
   if (right - left < 44) return;
-  const label = shortened(mark.count ? mark.name : `${mark.name}, never ended`, Math.floor((right - left - 8) / 7.2));
-  const onLight = mark.wait > mark.duration / 4 || [MARK.gpuWait, MARK.kernel, MARK.copy].includes(mark.kind);
-  pen.fillStyle = !mark.count ? '#fff' : onLight ? '#10141b' : colourOf('ink');
+  const label = shortened(
+    mark.count ? mark.name : `${mark.name}, never ended`,
+    Math.floor((right - left - 8) / 7.2)
+  );
+  const onLight =
+    mark.wait > mark.duration / 4 || [MARK.gpuWait, MARK.kernel, MARK.copy].includes(mark.kind);
+  pen.fillStyle = !mark.count ? colourOf('card') : onLight ? '#10141b' : colourOf('ink');
   pen.textAlign = 'left';
   pen.fillText(label, left + 4, (mark.top + mark.bottom) / 2 + 0.5);
 }
@@ -78,12 +116,17 @@ function drawMark(pen, x, mark) {
 const inView = (x) => (mark) => mark.end >= x.from && mark.start <= x.to;
 
 function drawMessages(pen, x, scene) {
-  const arrows = scene.lanes.flatMap((lane) => lane.arrivals.filter(inView(x)).map((mark) =>
-    [[x(mark.start), scene.laneOf.get(mark.other).middle], [x(mark.end), lane.middle]]));
-  pen.globalAlpha = Math.max(0.06, Math.min(0.75, 60 / arrows.length));
+  const arrows = scene.lanes.flatMap((lane) =>
+    lane.arrivals.filter(inView(x)).map((mark) => [
+      [x(mark.start), scene.laneOf.get(mark.other).middle],
+      [x(mark.end), lane.middle],
+    ])
+  );
+  pen.globalAlpha = Math.max(0.04, Math.min(0.75, 50 / arrows.length));
   pen.fillStyle = colourOf('ink');
   for (const [from, to] of arrows) {
     stroke(pen, 'ink', 0.75, [from, to]);
+    if (arrows.length > CROWDED) continue;
     const angle = Math.atan2(to[1] - from[1], to[0] - from[0]);
     pen.beginPath();
     pen.moveTo(...to);
@@ -102,21 +145,38 @@ function drawPath(pen, x, scene) {
     if (!lane) return;
     block(pen, colourOf('caused'), place(step.start), lane.top - 5, place(step.end), lane.top - 1);
     const next = steps[index + 1];
-    if (steps.length < 150 && next && next.start === step.end && scene.laneOf.has(next.other))
-      stroke(pen, 'caused', 1.25, [[x(step.end), lane.top - 3], [x(step.end), scene.laneOf.get(next.other).top - 3]]);
+    if (steps.length <= CROWDED && next && next.start === step.end && scene.laneOf.has(next.other))
+      stroke(pen, 'caused', 1.25, [
+        [x(step.end), lane.top - 3],
+        [x(step.end), scene.laneOf.get(next.other).top - 3],
+      ]);
   });
 }
 
 export function drawScene(pen, x, scene, shows) {
   for (const lane of scene.lanes)
-    write(pen, `rank ${lane.rank}`, x.start - 8, lane.middle, 'right', isSuspect(lane.rank) ? 'caused' : 'ink');
+    write(
+      pen,
+      `rank ${lane.rank}`,
+      x.start - 8,
+      lane.middle,
+      'right',
+      isSuspect(lane.rank) ? 'caused' : 'ink'
+    );
   pen.save();
   pen.beginPath();
   pen.rect(x.start, 0, x.end - x.start, scene.bottom);
   pen.clip();
   for (const lane of scene.lanes) {
     if (lane.end_ns > x.from && lane.start_ns < x.to)
-      block(pen, colourOf('useful'), x(Math.max(lane.start_ns, x.from)), lane.top, x(Math.min(lane.end_ns, x.to)), lane.floor);
+      block(
+        pen,
+        colourOf('useful'),
+        x(Math.max(lane.start_ns, x.from)),
+        lane.top,
+        x(Math.min(lane.end_ns, x.to)),
+        lane.floor
+      );
     lane.marks.filter(inView(x)).forEach((mark) => drawMark(pen, x, mark));
   }
   if (shows.messages) drawMessages(pen, x, scene);
@@ -126,32 +186,47 @@ export function drawScene(pen, x, scene, shows) {
     const lane = scene.laneOf.get(rank);
     pen.strokeStyle = colourOf('ink');
     pen.lineWidth = 2;
-    if (lane) pen.strokeRect(x(start), lane.top, x(start + duration) - x(start), lane.floor - lane.top);
+    if (lane)
+      pen.strokeRect(x(start), lane.top, x(start + duration) - x(start), lane.floor - lane.top);
   }
   pen.restore();
 }
 
 function describeMark(lane, mark) {
   const moves = !isPolls(mark) && mark.kind !== MARK.region && mark.detail > 0;
-  return [mark.name,
+  return [
+    mark.name,
     `Rank ${lane.rank}${mark.kind === MARK.threadCall ? ', another thread' : ''}, at ${time(mark.start)}`,
     mark.count ? `Took ${time(mark.duration)}` : `Never ended; seen for ${time(mark.duration)}`,
     isPolls(mark) && `${whole(mark.count)} polls, ${time(mark.detail)} inside MPI`,
     mark.wait && `Waited ${time(mark.wait)} for rank ${mark.other}: ${mark.pattern}`,
     moves && bytes(mark.detail),
-    ...lane.arrivals.filter((message) => message.end === mark.end).slice(0, 4).map((message) =>
-      `Received ${bytes(message.detail)} from rank ${message.other}`)];
+    ...lane.arrivals
+      .filter((message) => message.end === mark.end)
+      .slice(0, 4)
+      .map((message) => `Received ${bytes(message.detail)} from rank ${message.other}`),
+  ];
 }
 
 export function describeScene(scene, x, atX, atY) {
   const lane = scene.lanes.filter((each) => each.top <= atY).pop();
   if (!lane || atX < x.start) return null;
-  const near = (slack) => lane.marks.filter((mark) => atY >= mark.top && atY <= mark.bottom &&
-    x(mark.start) - slack <= atX && x(mark.end) + slack >= atX).pop();
+  const near = (slack) =>
+    lane.marks
+      .filter(
+        (mark) =>
+          atY >= mark.top &&
+          atY <= mark.bottom &&
+          x(mark.start) - slack <= atX &&
+          x(mark.end) + slack >= atX
+      )
+      .pop();
   const mark = near(0) || near(2);
   const ns = x.back(atX);
   if (mark) return describeMark(lane, mark);
   if (atY > lane.floor || ns < lane.start_ns || ns > lane.end_ns) return null;
-  return [`Rank ${lane.rank} on ${lane.host}, at ${time(ns)}`,
-    lane.events.left_out || lane.dropped ? 'Useful, or in an event that is left out' : 'Useful'];
+  return [
+    `Rank ${lane.rank} on ${lane.host}, at ${time(ns)}`,
+    lane.events.left_out || lane.dropped ? 'Useful, or in an event that is left out' : 'Useful',
+  ];
 }

@@ -1,91 +1,151 @@
 // Code objects and GPUs, and how far the data can be trusted.
 import {caption, element, tile} from './dom.js';
-import {NOT_KNOWN, bytes, counted, scaled, time, whole} from './format.js';
+import {bytes, counted, scaled, time, whole} from './format.js';
 import {addSection, data, nothing} from './frame.js';
 import {facts} from './job.js';
 import {barColumn, figureColumn, table, wordsColumn} from './table.js';
 
 // The summary has -1 for what it does not know.
-const known = (value) => value < 0 ? null : value;
-
-function titled(id, title, ...content) {
-  const heading = element('h3', title);
-  heading.id = id;
-  return [heading, content];
-}
+const known = (value) => (value < 0 ? null : value);
 
 function symbolTable(object) {
   const uses = ['Vector registers', 'Scalar registers', 'Shared bytes', 'Scratch bytes'];
-  return object.symbol_count && element('details',
-    element('summary', `${counted(object.symbol_count, 'kernel')} in ${object.hash.slice(0, 8)}`),
-    table([wordsColumn('Kernel', (symbol) => symbol.name),
-      ...uses.map((title, index) => figureColumn(title, (symbol) => known(symbol.uses[index])))],
-    object.symbols, {total: object.symbol_count, kept: 'first'}));
+  return (
+    object.symbol_count &&
+    element(
+      'details',
+      element('summary', `${counted(object.symbol_count, 'kernel')} in ${object.hash.slice(0, 8)}`),
+      table(
+        [
+          wordsColumn('Kernel', (symbol) => symbol.name),
+          ...uses.map((title, index) => figureColumn(title, (symbol) => known(symbol.uses[index]))),
+        ],
+        object.symbols,
+        {total: object.symbol_count, kept: 'first'}
+      )
+    )
+  );
 }
 
 function deviceTable() {
   const {rows, total} = data.devices;
-  return titled('devices', 'GPUs', table([
-    wordsColumn('Node', (row) => row.host), wordsColumn('Address', (row) => row.address),
-    wordsColumn('Model', (row) => row.model), wordsColumn('Used by', (row) => row.who || 'no rank'),
-    figureColumn('Copies outside kernels', (row) => row.copy_ns, time),
-    barColumn('Kernels', (row) => row.kernel_ns, time, 'gpu', rows),
-  ], rows, {sortBy: 'Kernels', total, kept: 'busiest'}));
+  const heading = element('h3', 'GPUs');
+  heading.id = 'devices';
+  return [
+    heading,
+    table(
+      [
+        wordsColumn('Node', (row) => row.host),
+        wordsColumn('Address', (row) => row.address),
+        wordsColumn('Model', (row) => row.model),
+        wordsColumn('Used by', (row) => row.who || 'no rank'),
+        figureColumn('Copies outside kernels', (row) => row.copy_ns, time),
+        barColumn('Kernels', (row) => row.kernel_ns, time, 'gpu', rows),
+      ],
+      rows,
+      {sortBy: 'Kernels', total, kept: 'busiest'}
+    ),
+  ];
 }
 
 export function addCodeObjects() {
   const {rows, total} = data.code_objects;
-  addSection({id: 'code', link: 'Code', title: 'Code objects'},
-    !total ? nothing('No GPU code was seen to be loaded.') : [table([
-      wordsColumn('Hash', (row) => row.hash.slice(0, 8)), wordsColumn('Source', (row) => row.uri),
-      wordsColumn('Loaded by', (row) => row.who), figureColumn('Size', (row) => row.bytes, bytes),
-      figureColumn('Loads', (row) => row.loads), figureColumn('Unloads', (row) => row.unloads),
-      figureColumn('Time to load', (row) => known(row.load_ns), time),
-    ], rows, {total, kept: 'first'}), rows.filter((row) => row.symbols.length).map(symbolTable)],
-    data.devices.total && deviceTable());
-}
-
-function stateTable() {
-  const {rows, total} = data.states;
-  return titled('states', 'Last seen', table([
-    wordsColumn('Who', (row) => row.who), wordsColumn('Doing', (row) => row.doing),
-    wordsColumn('Waiting for', (row) => row.waits_for || NOT_KNOWN),
-    figureColumn('For up to', (row) => row.for_ns, time),
-  ], rows, {total, kept: 'rarest'}));
+  addSection(
+    {id: 'code', link: 'Code', title: 'Code objects'},
+    !total
+      ? nothing('No GPU code was seen to be loaded.')
+      : [
+          table(
+            [
+              wordsColumn('Hash', (row) => row.hash.slice(0, 8)),
+              wordsColumn('Source', (row) => row.uri),
+              wordsColumn('Loaded by', (row) => row.who),
+              figureColumn('Size', (row) => row.bytes, bytes),
+              figureColumn('Loads', (row) => row.loads),
+              figureColumn('Unloads', (row) => row.unloads),
+              figureColumn('Time to load', (row) => known(row.load_ns), time),
+            ],
+            rows,
+            {total, kept: 'first'}
+          ),
+          rows.filter((row) => row.symbols.length).map(symbolTable),
+        ],
+    data.devices.total && deviceTable()
+  );
 }
 
 function clockTable() {
   const {rows, total} = data.nodes;
-  return [element('h3', 'Clocks'), table([
-    wordsColumn('Node', (row) => row.host), wordsColumn('Aligned by', (row) => row.method),
-    figureColumn('Offset at the start', (row) => row.offset_ns, time),
-    figureColumn('Right to within', (row) => known(row.bound_ns), (ns) => ns === null ? 'no bound' : time(ns)),
-    figureColumn('Drift, ppm', (row) => row.drift_ppm, scaled),
-    facts.energy_j !== null && figureColumn('CPU energy, J', (row) => row.energy_j, scaled),
-  ], rows, {total, shown: 5, kept: 'least certain'})];
+  return [
+    element('h3', 'Clocks'),
+    table(
+      [
+        wordsColumn('Node', (row) => row.host),
+        wordsColumn('Aligned by', (row) => row.method),
+        figureColumn('Offset at the start', (row) => row.offset_ns, time),
+        figureColumn(
+          'Right to within',
+          (row) => known(row.bound_ns),
+          (ns) => (ns === null ? 'no bound' : time(ns))
+        ),
+        figureColumn('Drift, ppm', (row) => row.drift_ppm, scaled),
+        facts.energy_j !== null && figureColumn('CPU energy, J', (row) => row.energy_j, scaled),
+      ],
+      rows,
+      {total, shown: 5, kept: 'least certain'}
+    ),
+  ];
 }
 
 export function addQuality() {
-  const {sums} = data.ranks;
+  const {gaps} = data.ranks;
   const bound = data.nodes.rows[0].bound_ns;
   const unmatched = facts.unmatched_sends + facts.unmatched_receives + facts.unmatched_collectives;
-  addSection({id: 'quality', link: 'Quality', title: 'Quality of the data'},
-    element('div.tiles.small',
-      tile('Ranks with data', `${whole(facts.ranks)} of ${whole(facts.size)}`, caption(
-        facts.missing && `None from ${facts.missing}.`,
-        sums.unfinished && `${whole(sums.unfinished)} did not finish.`)),
-      tile('Events', whole(facts.events), caption(`${whole(sums.dropped)} dropped.`,
-        sums.cut && `${counted(sums.cut, 'trace')} cut short.`)),
-      tile('Matched messages', whole(facts.matched_messages), caption(
-        unmatched ? `Unmatched: ${counted(facts.unmatched_sends, 'send')},` +
-          ` ${counted(facts.unmatched_receives, 'receive')},` +
-          ` ${counted(facts.unmatched_collectives, 'collective')}.` : 'None unmatched.',
-        facts.acausal_messages && `${whole(facts.acausal_messages)} seem to arrive before they left.`)),
-      tile('Clock error', facts.nodes === 1 ? 'None' : bound < 0 ? 'Not bounded' : `≤ ${time(bound)}`,
-        caption(facts.nodes === 1 ? 'One node, one clock.' : 'On the worst node, at the start.'))),
-    data.states.total && stateTable(),
-    data.notes.total && [element('h3', 'Notes'), data.notes.rows.map((note) => element('p.warning', note)),
-      data.notes.total > data.notes.rows.length && caption('report --all has more notes.')],
+  addSection(
+    {id: 'quality', link: 'Quality', title: 'Quality of the data'},
+    element(
+      'div.tiles.small',
+      tile(
+        'Ranks with data',
+        `${whole(facts.ranks)} of ${whole(facts.size)}`,
+        caption(
+          facts.missing && `None from ${facts.missing}.`,
+          gaps.unfinished && `${whole(gaps.unfinished)} did not finish.`
+        )
+      ),
+      tile(
+        'Events',
+        whole(facts.events),
+        caption(
+          `${whole(gaps.dropped)} dropped.`,
+          gaps.cut && `${counted(gaps.cut, 'trace')} cut short.`
+        )
+      ),
+      tile(
+        'Matched messages',
+        whole(facts.matched_messages),
+        caption(
+          unmatched
+            ? `Unmatched: ${counted(facts.unmatched_sends, 'send')},` +
+                ` ${counted(facts.unmatched_receives, 'receive')},` +
+                ` ${counted(facts.unmatched_collectives, 'collective')}.`
+            : 'None unmatched.',
+          facts.acausal_messages &&
+            `${whole(facts.acausal_messages)} seem to arrive before they left.`
+        )
+      ),
+      tile(
+        'Clock error',
+        facts.nodes === 1 ? 'None' : bound < 0 ? 'Not bounded' : `≤ ${time(bound)}`,
+        caption(facts.nodes === 1 ? 'One node, one clock.' : 'On the worst node, at the start.')
+      )
+    ),
+    data.notes.total && [
+      element('h3', 'Notes'),
+      data.notes.rows.map((note) => element('p.warning', note)),
+      data.notes.total > data.notes.rows.length && caption('report --all has more notes.'),
+    ],
     facts.nodes > 1 && clockTable(),
-    caption(`Made by rankskew ${facts.version}.`));
+    caption(`Made by rankskew ${facts.version}.`)
+  );
 }

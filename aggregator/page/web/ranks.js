@@ -3,12 +3,20 @@ import {block, colourOf, figure, scale, valueAxis, write} from './canvas.js';
 import {bar, caption, element, fill, legend, withTooltip} from './dom.js';
 import {counted, largest, time, whole} from './format.js';
 import {addSection, data, onRedraw} from './frame.js';
-import {ACTIVITY_NAMES, activities, activityLegend, facts, hasGpuWait, isFocused, isSuspect, ranks}
-  from './job.js';
+import {
+  ACTIVITY_NAMES,
+  activities,
+  activityLegend,
+  facts,
+  hasGpuWait,
+  isFocused,
+  isSuspect,
+  ranks,
+} from './job.js';
 import {figureColumn, table, wordsColumn} from './table.js';
 
 const BAR_LIMIT = 32;
-const NOTABLE_RANKS = 8;
+const NOTABLE_RANKS = 5;
 const longestRank = largest(ranks, (row) => row.useful + row.mpi);
 const mostCaused = largest(ranks, (row) => row.caused);
 
@@ -23,28 +31,46 @@ function byHost(rows) {
 
 function partsOf(row) {
   const blocked = Math.min(row.gpuWait, row.useful);
-  const times = {useful: row.useful - blocked, gpu_wait: blocked,
-    mpi: Math.max(0, row.mpi - row.waited), waiting: row.waited};
+  const times = {
+    useful: row.useful - blocked,
+    gpu_wait: blocked,
+    mpi: Math.max(0, row.mpi - row.waited - row.open),
+    waiting: row.waited,
+    open: row.open,
+  };
   return activities.map((key) => [key, times[key]]);
 }
 
 function describeRank(row) {
-  return [`Rank ${row.rank} on ${row.host}`,
+  return [
+    `Rank ${row.rank} on ${row.host}`,
     ...partsOf(row).map(([key, ns]) => `${ACTIVITY_NAMES[key]}: ${time(ns)}`),
     facts.uses_mpi && `Made others wait: ${time(row.caused)}`,
-    row.ending !== 'finished' && `Ending: ${row.ending}`];
+    row.ending !== 'finished' && `Ending: ${row.ending}`,
+  ];
 }
 
 function rankBars(rows) {
-  const line = (row) => withTooltip(element(isFocused(row.rank) ? 'div.rank.evidence' : 'div.rank',
-    element('span', `rank ${row.rank}`), bar(partsOf(row), longestRank, time(row.useful)),
-    facts.uses_mpi && bar([['caused', row.caused]], mostCaused, time(row.caused))),
-  () => describeRank(row));
+  const line = (row, index) =>
+    withTooltip(
+      element(
+        isFocused(row.rank) ? 'div.rank.evidence' : 'div.rank',
+        element('span.host', index === 0 && row.host),
+        element(isSuspect(row.rank) ? 'span.suspect' : 'span', `rank ${row.rank}`),
+        bar(partsOf(row), longestRank, time(row.useful)),
+        facts.uses_mpi && bar([['caused', row.caused]], mostCaused, time(row.caused))
+      ),
+      () => describeRank(row)
+    );
   return [
-    element('div.rank.titles', element('span'),
-      element('span', 'Its own time; the figure is that outside MPI'),
-      facts.uses_mpi && element('span', 'Waiting that it caused')),
-    [...byHost(rows)].map(([host, members]) => [element('div.host', host), members.map(line)]),
+    element(
+      'div.rank.titles',
+      element('span', 'Node'),
+      element('span'),
+      element('div.bar', element('div', 'Its own time'), element('span', 'Outside MPI')),
+      facts.uses_mpi && element('span', 'Waiting that it caused')
+    ),
+    [...byHost(rows).values()].map((members) => element('div.node', members.map(line))),
   ];
 }
 
@@ -52,18 +78,27 @@ function notableRanks() {
   const top = (measure, count, rows = ranks) =>
     [...rows].sort((left, right) => measure(right) - measure(left)).slice(0, count);
   const suspects = ranks.filter((row) => isSuspect(row.rank));
-  return [...new Set([...top((row) => row.caused, NOTABLE_RANKS, suspects),
-    ...top((row) => row.caused, 3), ...top((row) => row.useful, 3), ...top((row) => -row.useful, 2)])];
+  return [
+    ...new Set([
+      ...top((row) => row.caused, NOTABLE_RANKS, suspects),
+      ...top((row) => row.caused, 3),
+      ...top((row) => row.useful, 3),
+      ...top((row) => -row.useful, 2),
+    ]),
+  ];
 }
 
 // A column that holds several ranks shows the one furthest from the median.
 function overviewColumns(ordered, count) {
-  const median = ordered.map((row) => row.useful).sort((left, right) => left - right)[ordered.length >> 1];
+  const median = ordered.map((row) => row.useful).sort((left, right) => left - right)[
+    ordered.length >> 1
+  ];
   const columns = [];
   ordered.forEach((row, index) => {
-    const place = Math.floor(index * count / ordered.length);
+    const place = Math.floor((index * count) / ordered.length);
     const rival = columns[place];
-    if (!rival || Math.abs(row.useful - median) > Math.abs(rival.useful - median)) columns[place] = row;
+    if (!rival || Math.abs(row.useful - median) > Math.abs(rival.useful - median))
+      columns[place] = row;
   });
   return columns;
 }
@@ -72,13 +107,16 @@ function overview(showHost) {
   const ordered = [...byHost(ranks).values()].flat();
   const [left, top, bottom] = [64, 22, 200];
   let columns = [];
-  const rankAt = (x, width) => columns[Math.floor((x - left) / (width - left) * columns.length)];
+  const rankAt = (x, width) => columns[Math.floor(((x - left) / (width - left)) * columns.length)];
   const {canvas} = figure({
     label: 'The time of all ranks, in the order of their nodes',
     height: () => bottom + 24,
-    describe: (x, y, width) => rankAt(x, width) ? describeRank(rankAt(x, width)) : null,
+    describe: (x, y, width) => (rankAt(x, width) ? describeRank(rankAt(x, width)) : null),
     draw(pen, width) {
-      columns = overviewColumns(ordered, Math.min(ordered.length, Math.max(1, (width - left) >> 2)));
+      columns = overviewColumns(
+        ordered,
+        Math.min(ordered.length, Math.max(1, (width - left) >> 2))
+      );
       const x = scale(0, columns.length, left, width);
       const y = scale(0, longestRank || 1, bottom, top);
       const gap = x(1) - x(0) >= 8 ? 1 : 0;
@@ -91,7 +129,11 @@ function overview(showHost) {
           level += ns;
         }
         const room = x(index) + pen.measureText(row.host).width + 24;
-        if (x(index) >= hostRoom && room < width && (!index || columns[index - 1].host !== row.host)) {
+        if (
+          x(index) >= hostRoom &&
+          room < width &&
+          (!index || columns[index - 1].host !== row.host)
+        ) {
           block(pen, colourOf('mpi'), x(index), bottom, x(index) + 1, bottom + 18);
           write(pen, row.host, x(index) + 4, bottom + 12);
           hostRoom = room;
@@ -113,12 +155,21 @@ function overview(showHost) {
 
 function rankTable() {
   const timed = (title, key) => figureColumn(title, (row) => row[key], time);
-  return table([
-    figureColumn('Rank', (row) => row.rank, String), wordsColumn('Node', (row) => row.host),
-    timed('Useful', 'useful'), hasGpuWait && timed('Of it blocked on the GPU', 'gpuWait'),
-    timed('In MPI', 'mpi'), timed('Of it waiting', 'waited'), timed('Caused', 'caused'),
-    timed('On the critical path', 'critical'), wordsColumn('Ending', (row) => row.ending),
-  ], ranks, {total: facts.ranks, kept: 'most extreme', isEvidence: (row) => isFocused(row.rank)});
+  return table(
+    [
+      figureColumn('Rank', (row) => row.rank, String),
+      wordsColumn('Node', (row) => row.host),
+      timed('Useful', 'useful'),
+      hasGpuWait && timed('Of it blocked on the GPU', 'gpuWait'),
+      timed('In MPI', 'mpi'),
+      timed('Of it waiting', 'waited'),
+      timed('Caused', 'caused'),
+      timed('On the critical path', 'critical'),
+      wordsColumn('Ending', (row) => row.ending),
+    ],
+    ranks,
+    {total: facts.ranks, kept: 'most extreme', isEvidence: (row) => isFocused(row.rank)}
+  );
 }
 
 export function addRanks() {
@@ -128,25 +179,34 @@ export function addRanks() {
   let host = null;
   function show() {
     const members = ranks.filter((row) => row.host === host);
-    title.textContent = host === null ? 'The busiest, the idlest, and those that caused the most waiting'
-      : `${counted(members.length, 'rank')} on ${host}`;
+    title.textContent =
+      host === null
+        ? 'The busiest, the idlest, and those that caused the most waiting'
+        : `${counted(members.length, 'rank')} on ${host}`;
     fill(bars, rankBars(!isLarge ? ranks : host === null ? notableRanks() : members));
   }
   onRedraw(() => {
     host = null;
     show();
   });
-  addSection({id: 'ranks', link: 'Ranks', title: 'Where each rank’s time went'},
+  addSection(
+    {id: 'ranks', link: 'Ranks', title: 'Where each rank’s time went'},
     element('div.toolbar', legend(activityLegend)),
     isLarge && [
       overview((clicked) => {
         host = clicked === host ? null : clicked;
         show();
       }),
-      caption(`${whole(facts.ranks)} ranks in the order of their nodes. Where several share a column,`,
+      caption(
+        `${whole(facts.ranks)} ranks in the order of their nodes. Where several share a column,`,
         'it shows the one furthest from the median. Click a column for its node.',
-        data.ranks.group > 1 && `Of every ${data.ranks.group} ranks, the page holds the busiest,` +
-          ' the idlest and the one that caused the most waiting.'),
-      title],
-    bars, element('details', element('summary', 'As a table'), rankTable()));
+        data.ranks.group > 1 &&
+          `Of every ${data.ranks.group} ranks, the page holds the busiest,` +
+            ' the idlest and the one that caused the most waiting.'
+      ),
+      title,
+    ],
+    bars,
+    element('details', element('summary', 'As a table'), rankTable())
+  );
 }

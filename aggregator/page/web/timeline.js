@@ -35,7 +35,14 @@ function setSpan(from, length) {
 
 function zoom(factor, around = (shown.from + shown.to) / 2) {
   const length = Math.max(NARROWEST_NS, (shown.to - shown.from) * factor);
-  setSpan(around - (around - shown.from) * length / (shown.to - shown.from), length);
+  setSpan(around - ((around - shown.from) * length) / (shown.to - shown.from), length);
+}
+
+// A wait's scene opens on the wait, with more to either side for zooming out.
+function reset() {
+  const {kind, wait} = shown.scene;
+  if (kind === 'wait') setSpan(wait.start_ns - wait.duration_ns, 2.5 * wait.duration_ns);
+  else setSpan(-Infinity, Infinity);
 }
 
 function pan(share) {
@@ -45,24 +52,37 @@ function pan(share) {
 // The plain wheel stays with the page, so that scrolling past the figure works.
 function listenForGestures(canvas) {
   const timeAt = (event) => timeScale(canvas.clientWidth).back(event.offsetX);
-  const keys = new Map([['+', () => zoom(0.5)], ['=', () => zoom(0.5)], ['-', () => zoom(2)],
-    ['ArrowLeft', () => pan(-0.2)], ['ArrowRight', () => pan(0.2)]]);
+  const keys = new Map([
+    ['+', () => zoom(0.5)],
+    ['=', () => zoom(0.5)],
+    ['-', () => zoom(2)],
+    ['ArrowLeft', () => pan(-0.2)],
+    ['ArrowRight', () => pan(0.2)],
+  ]);
   let grabbed = 0;
   canvas.tabIndex = 0;
   canvas.classList.add('zoomable');
-  canvas.addEventListener('wheel', (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    zoom(Math.exp(Math.max(-0.5, Math.min(0.5, event.deltaY / 100))), timeAt(event));
-  }, {passive: false});
+  canvas.addEventListener(
+    'wheel',
+    (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      zoom(Math.exp(Math.max(-0.5, Math.min(0.5, event.deltaY / 100))), timeAt(event));
+    },
+    {passive: false}
+  );
   canvas.addEventListener('dblclick', (event) => zoom(0.25, timeAt(event)));
   canvas.addEventListener('keydown', (event) => keys.has(event.key) && keys.get(event.key)());
   canvas.addEventListener('pointerdown', (event) => {
     grabbed = timeAt(event);
     canvas.setPointerCapture(event.pointerId);
   });
-  canvas.addEventListener('pointermove', (event) => canvas.hasPointerCapture(event.pointerId) &&
-    setSpan(shown.from + grabbed - timeAt(event), shown.to - shown.from));
+  canvas.addEventListener(
+    'pointermove',
+    (event) =>
+      canvas.hasPointerCapture(event.pointerId) &&
+      setSpan(shown.from + grabbed - timeAt(event), shown.to - shown.from)
+  );
 }
 
 function sceneLabel({kind, wait}) {
@@ -73,11 +93,14 @@ function sceneLabel({kind, wait}) {
 function sceneLegend({lanes}) {
   const has = (test) => lanes.some((lane) => lane.marks.some(test));
   const ofKind = (kind, ...entry) => has((mark) => mark.kind === kind) && entry;
-  return legend([...activityLegend, ofKind(MARK.region, 'region', 'Region'),
-    ofKind(MARK.kernel, 'gpu', 'Kernel'), ofKind(MARK.copy, 'copy', 'Copy'),
-    has((mark) => !mark.count) && ['open', 'Never ended'],
+  return legend([
+    ...activityLegend,
+    ofKind(MARK.region, 'region', 'Region'),
+    ofKind(MARK.kernel, 'gpu', 'Kernel'),
+    ofKind(MARK.copy, 'copy', 'Copy'),
     lanes.some((lane) => lane.arrivals.length) && ['ink', 'Message', 'thin'],
-    ['caused', 'Critical path', 'stroke']]);
+    ['caused', 'Critical path', 'stroke'],
+  ]);
 }
 
 function sceneCaption({kind, wait, lanes, path}) {
@@ -85,16 +108,20 @@ function sceneCaption({kind, wait, lanes, path}) {
   const messages = sum(lanes, (lane) => lane.messages.left_out);
   const dropped = sum(lanes, (lane) => lane.dropped);
   return caption(
-    kind === 'wait' && `In the frame, rank ${wait.rank} waits ${time(wait.wait_ns)} for rank` +
-      ` ${wait.late} in ${wait.call}.`,
-    lanes.length < facts.ranks && `${lanes.length} of ${whole(facts.ranks)} ranks are drawn: those` +
-      ' involved, their neighbours and a few others, with the messages and path among them.',
-    events && `Left out: ${counted(events, 'event')} of at most` +
-      ` ${time(largest(lanes, (lane) => lane.events.left_out_ns))}, whose time looks useful here.`,
+    kind === 'wait' &&
+      `In the frame, rank ${wait.rank} waits ${time(wait.wait_ns)} for rank` +
+        ` ${wait.late} in ${wait.call}.`,
+    lanes.length < facts.ranks &&
+      `${lanes.length} of ${whole(facts.ranks)} ranks are drawn: those` +
+        ' involved, their neighbours and a few others, with the messages and path among them.',
+    events &&
+      `Left out: ${counted(events, 'event')} of at most` +
+        ` ${time(largest(lanes, (lane) => lane.events.left_out_ns))}, whose time looks useful here.`,
     messages && `${counted(messages, 'message')} not drawn.`,
     path.left_out && `${counted(path.left_out, 'short step')} of the critical path not drawn.`,
     dropped && `These ranks dropped ${counted(dropped, 'event')} while they ran.`,
-    'Drag to pan; double-click, pinch or Ctrl + wheel to zoom.');
+    'Drag to pan; double-click, pinch or Ctrl + wheel to zoom.'
+  );
 }
 
 function toggle(label, key) {
@@ -108,17 +135,25 @@ function toggle(label, key) {
 
 function criticalTable() {
   const {rows, total} = data.critical;
-  return rows.length && [element('h3', 'On the critical path'), table([
-    wordsColumn('Activity', (row) => row.activity),
-    figureColumn('On the path', (row) => row.path_ns, time),
-    barColumn('More than on the mean rank', (row) => row.imbalance_ns, time, 'caused', rows),
-  ], rows, {sortBy: 'More than on the mean rank', total, shown: 4})];
+  return (
+    rows.length && [
+      element('h3', 'On the critical path'),
+      table(
+        [
+          wordsColumn('Activity', (row) => row.activity),
+          figureColumn('On the path', (row) => row.path_ns, time),
+          barColumn('Above the mean rank', (row) => row.imbalance_ns, time, 'caused', rows),
+        ],
+        rows,
+        {sortBy: 'Above the mean rank', total, shown: 4}
+      ),
+    ]
+  );
 }
 
 export function addTimeline() {
   const key = element('div.legend');
   const notes = element('div');
-  const reset = () => setSpan(-Infinity, Infinity);
   const {buttons, pick} = choices(scenes.map(sceneLabel), (index) => {
     shown.scene = scenes[index];
     fill(key, sceneLegend(shown.scene));
@@ -126,15 +161,35 @@ export function addTimeline() {
     reset();
   });
   listenForGestures(timeline.canvas);
-  addSection({id: 'timeline', title: 'Timeline'},
-    element('div.toolbar', buttons, element('div.controls', spanLabel,
-      button('button.chip', 'Zoom in', () => zoom(0.5)), button('button.chip', 'Zoom out', () => zoom(2)),
-      button('button.chip', 'Reset', reset))),
+  addSection(
+    {id: 'timeline', title: 'Timeline'},
+    element(
+      'div.toolbar',
+      buttons,
+      element(
+        'div.controls',
+        spanLabel,
+        button('button.chip', 'Zoom in', () => zoom(0.5)),
+        button('button.chip', 'Zoom out', () => zoom(2)),
+        button('button.chip', 'Reset', reset)
+      )
+    ),
     timeline.canvas,
     element('div.toolbar', toggle('Messages', 'messages'), toggle('Critical path', 'path'), key),
-    notes, criticalTable());
+    notes,
+    criticalTable()
+  );
   pick(Math.min(1, scenes.length - 1));
-  onFocus((finding) => pick(Math.max(0, scenes.findIndex(({kind, wait}) =>
-    ['deadlock', 'never_arrived'].includes(finding.kind) ? kind === 'ending'
-      : kind === 'wait' && involves(finding, wait.late)))));
+  onFocus((finding) =>
+    pick(
+      Math.max(
+        0,
+        scenes.findIndex(({kind, wait}) =>
+          ['deadlock', 'never_arrived'].includes(finding.kind)
+            ? kind === 'ending'
+            : kind === 'wait' && involves(finding, wait.late)
+        )
+      )
+    )
+  );
 }
