@@ -130,9 +130,9 @@ static json_t *release_marks(struct cast *cast, const struct scene *scene, struc
             count--;
         json_array_append_new(rows, values_integers(row, count));
     }
-    json_t *list =
-        json_pack("{s:o, s:I, s:I}", "rows", rows, "left_out", (json_int_t)longest->left_out,
-                  "left_out_ns", (json_int_t)longest->left_out_ns);
+    json_t *list = json_pack(
+        "{s:o, s:I, s:I, s:I}", "rows", rows, "hidden_ns", (json_int_t)longest->hidden_ns,
+        "left_out", (json_int_t)longest->left_out, "left_out_ns", (json_int_t)longest->left_out_ns);
     longest_clear(longest);
     return list;
 }

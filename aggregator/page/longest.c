@@ -5,6 +5,7 @@
 static void leave_out(struct longest *longest, const struct mark *mark)
 {
     longest->left_out++;
+    longest->hidden_ns += mark->kind <= MARK_PAUSE ? mark->duration_ns : 0;
     longest->left_out_ns = max_i64(longest->left_out_ns, mark->duration_ns);
 }
 

@@ -37,6 +37,7 @@ struct longest {
     struct heap shortest;
     int64_t left_out;
     int64_t left_out_ns; /* the longest of them */
+    int64_t hidden_ns;   /* the sum of those on the main thread */
 };
 
 void longest_offer(struct longest *longest, const struct mark *mark);

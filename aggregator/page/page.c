@@ -17,8 +17,7 @@ static json_t *facts_json(const struct page_source *source)
         facts->uses_mpi != 0, "missing", *missing ? text_ranks(missing).words : "", "energy_j",
         jsonvalue_real(facts->energy_j));
     free(missing);
-    json_object_set_new(object, "selection",
-                        json_string(summary_text(summary, summary->narrowing.words)));
+    json_object_set_new(object, "selection", values_name(summary, summary->narrowing.words));
     const struct {
         const char *key;
         int64_t value;

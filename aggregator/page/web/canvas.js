@@ -17,23 +17,11 @@ export function colourOf(name) {
   return colours.get(key);
 }
 
-// Parts are [colour, share], with shares that add up to 1.
-export function blend(parts) {
-  const channel = (at) =>
-    Math.round(
-      parts.reduce(
-        (mixed, [name, share]) => mixed + share * parseInt(colourOf(name).slice(at, at + 2), 16),
-        0
-      )
-    );
-  return `rgb(${channel(1)},${channel(3)},${channel(5)})`;
-}
-
+// From the background of a figure at 0 to the colour at 1.
 export function shade(name, share) {
-  return blend([
-    [name, share],
-    ['well', 1 - share],
-  ]);
+  const channel = (colour, at) => parseInt(colourOf(colour).slice(at, at + 2), 16);
+  const mixed = (at) => Math.round(share * channel(name, at) + (1 - share) * channel('well', at));
+  return `rgb(${mixed(1)},${mixed(3)},${mixed(5)})`;
 }
 
 // `height(width)` is in CSS pixels, as is all that `draw(pen, width, height)` paints.

@@ -35,7 +35,7 @@ function drawCounter(pen, chart, x, bottom) {
         y(value)
       )
   );
-  const blamed = (line) => chart.scope !== 'node' && isSuspect(line.rank);
+  const blamed = (line) => chart.series > 1 && isSuspect(line.rank);
   for (const line of chart.lines.filter((each) => !blamed(each)))
     stroke(pen, 'mpi', 1.25, points(line.values));
   stroke(pen, 'useful', 2, points(chart.mean));
@@ -55,7 +55,8 @@ function counterChart(chart) {
       if (typeof chart.mean[bin] !== 'number') return null;
       return [
         `${chart.name} at ${time(x.back(atX))}, in ${chart.unit || 'counts'}`,
-        `Mean ${scaled(chart.mean[bin])}, from ${scaled(chart.low[bin])} to ${scaled(chart.high[bin])}`,
+        `Mean: ${scaled(chart.mean[bin])}`,
+        `Range: ${scaled(chart.low[bin])} to ${scaled(chart.high[bin])}`,
         ...chart.lines.map(
           (line) =>
             `Rank ${line.rank}${line.device && `, GPU ${line.device}`}: ${scaled(line.values[bin])}`
@@ -75,6 +76,7 @@ export function addCounters() {
     .filter((chart) => chart.series)
     .sort((left, right) => interestOf(right) - interestOf(left));
   const unread = rows.filter((chart) => !chart.series).map((chart) => chart.name);
+  const spanNs = facts.end_ns - facts.start_ns;
   const rest = charts.slice(FIRST_CHARTS);
   addSection(
     {id: 'counters', link: 'Counters', title: 'Counters over time'},
@@ -98,7 +100,7 @@ export function addCounters() {
               element('div.charts', rest.map(counterChart))
             ),
           caption(
-            `Lines join readings, averaged over ${time((facts.end_ns - facts.start_ns) / charts[0].mean.length)}.`,
+            `Lines join readings, averaged over ${time(spanNs / charts[0].mean.length)}.`,
             'A counter that only grows is shown as a rate.',
             charts.some((chart) => chart.series > chart.lines.length) &&
               'Of many ranks, only the highest and the lowest on average have lines.',

@@ -15,7 +15,7 @@ const KINDS = new Map([
   ['moving_straggler', ['Moving straggler', 'took turns at being late', 'heat']],
   ['different_code', ['Different code', 'ran different code', 'code']],
   ['shared_gpu', ['Shared GPU', 'shared a GPU', 'devices']],
-  ['slower_device', ['Slower GPU', 'had a slower GPU', 'totals']],
+  ['slower_device', ['Slower GPU', 'had a slower GPU', 'totals', 'counters', 'devices']],
   ['shared_core', ['Shared core', 'had to share a core', 'counters']],
   ['slower_node', ['Slower node', 'ran on a slower node', 'counters']],
 ]);
@@ -99,9 +99,9 @@ function evidenceOf(finding) {
     counters: data.counters.total,
     waits: data.waits.cells.length,
   };
-  return [...new Set([kindOf(finding)[2], 'totals', 'ranks', 'heat', 'waits', 'timeline'])].filter(
-    (place) => !(place in present) || present[place]
-  );
+  return [
+    ...new Set([...kindOf(finding).slice(2), 'totals', 'ranks', 'heat', 'waits', 'timeline']),
+  ].filter((place) => !(place in present) || present[place]);
 }
 
 function setFocus(finding, place) {
@@ -177,7 +177,7 @@ export function addFindings() {
   document.body.append(focusBar);
   const reason =
     facts.uses_mpi && facts.ranks > 1
-      ? `no single cause of waiting was large and steady enough to name${facts.complete ? '' : ', as far as the data go'}`
+      ? 'in what was recorded, no single cause of waiting is large enough to name'
       : 'without MPI between ranks, none can be seen to wait for another';
   addSection(
     {id: 'findings', title: 'Findings'},

@@ -1,15 +1,5 @@
 // The rank-by-time heat map.
-import {
-  AXIS_HEIGHT,
-  blend,
-  block,
-  colourOf,
-  figure,
-  scale,
-  shade,
-  timeAxis,
-  write,
-} from './canvas.js';
+import {AXIS_HEIGHT, block, colourOf, figure, scale, shade, timeAxis, write} from './canvas.js';
 import {caption, choices, element, fill, legend, ramp} from './dom.js';
 import {capital, sum, time, whole} from './format.js';
 import {addSection, data} from './frame.js';
@@ -43,12 +33,13 @@ function layOutRows() {
 
 const heatRows = layOutRows();
 const heatBottom = heatRows[heatRows.length - 1].bottom;
+// Only tall rows can be divided among all activities. Others show one at a time.
+const isTall = !heatIsBinned && heatRows[0].bottom - heatRows[0].top >= STACKED_HEIGHT;
 const heatScale = (width) => scale(facts.start_ns, facts.end_ns, heatIsBinned ? 92 : 64, width);
 
 function drawHeatRow(pen, x, {row, top, bottom}, layer) {
-  const isStacked = !heatIsBinned && bottom - top >= STACKED_HEIGHT;
-  const end = bottom - (isStacked ? Math.min(4, (bottom - top) / 8) : 0);
-  const floor = isStacked && heatHasGpu && !layer ? end - (end - top) / 3 : end;
+  const end = bottom - (isTall ? Math.min(4, (bottom - top) / 8) : 0);
+  const floor = heatHasGpu && !layer ? end - (end - top) / 3 : end;
   const step = (x.end - x.start) / heatBins;
   for (let bin = 0; bin < heatBins; bin++) {
     const paint = (colour, from, to) =>
@@ -58,8 +49,6 @@ function drawHeatRow(pen, x, {row, top, bottom}, layer) {
     if (row.no_data[bin] >= total) continue;
     if (layer) {
       paint(shade(layer, row[layer][bin] / 100), top, end);
-    } else if (!isStacked) {
-      paint(blend([...shares, ['card', row.no_data[bin] / total]]), top, end);
     } else {
       let level = floor;
       for (const [key, share] of shares) {
@@ -85,7 +74,12 @@ function labelHeatRows(pen, right) {
   for (const place of turns) {
     const middle = Math.max(7, (place.top + place.bottom) / 2 - 1);
     const isAlone = place.row.count === 1;
-    if (taken.some((other) => Math.abs(other - middle) < (isAlone ? 12 : 30))) continue;
+    if (
+      taken.some(
+        (other) => Math.abs(other - middle) < (place.standsOut || blamed(place) || isTall ? 12 : 28)
+      )
+    )
+      continue;
     taken.push(middle);
     write(
       pen,
@@ -115,10 +109,7 @@ function describeHeat(atX, atY, width) {
 }
 
 export function addHeatMap() {
-  const layers = [null, 'useful', facts.uses_mpi && 'waiting', heatHasGpu && 'gpu'].filter(
-    (layer) => layer !== false
-  );
-  const isStacked = !heatIsBinned && heatRows[0].bottom - heatRows[0].top >= STACKED_HEIGHT;
+  const layers = [...(isTall ? [null] : []), ...activities, ...(heatHasGpu ? ['gpu'] : [])];
   const key = element('div.legend');
   let layer = null;
   const {canvas, paint} = figure({
@@ -140,19 +131,18 @@ export function addHeatMap() {
         key,
         layer
           ? ramp(layer, '0', '100% of the time')
-          : legend([...activityLegend, heatHasGpu && isStacked && ['gpu', ACTIVITY_NAMES.gpu]])
+          : legend([...activityLegend, heatHasGpu && ['gpu', ACTIVITY_NAMES.gpu]])
       );
       paint();
     }
   );
   addSection(
     {id: 'heat', link: 'Heat map', title: 'What each rank was doing'},
-    element('div.toolbar', buttons, key),
+    element('div.toolbar', buttons),
     canvas,
+    key,
     caption(
-      `Each column covers ${time((facts.end_ns - facts.start_ns) / heatBins)}, and`,
-      isStacked ? 'is divided by' : 'its colour mixes',
-      'the shares of that time.',
+      `Each column shows shares of ${time((facts.end_ns - facts.start_ns) / heatBins)}.`,
       heatIsBinned &&
         `${whole(facts.ranks)} ranks are drawn as ${data.heat.length} rows: each is` +
           ' the mean of neighbouring ranks, and ranks that stand out keep a row of their own.',
@@ -160,5 +150,8 @@ export function addHeatMap() {
       SUSPECT_NOTE
     )
   );
-  pick(0);
+  const mostTelling = [null, 'open', 'waiting', 'gpu', 'useful'].find((each) =>
+    layers.includes(each)
+  );
+  pick(layers.indexOf(mostTelling));
 }

@@ -12,6 +12,8 @@ const STRIP_HEIGHT = 15;
 const LANE_GAP = 12;
 // With more than this in view, arrowheads and the critical path's jumps would hide the rest.
 const CROWDED = 120;
+// Where events that were left out fill more of a lane than this, its gaps cannot pass for useful.
+const SPARSE_SHARE = 0.01;
 
 function decodeMarks(scene, list) {
   const nameAt = (place) => (place < 0 ? '(one of many other names)' : data.timeline.names[place]);
@@ -76,6 +78,9 @@ export function layOutScene(scene) {
     ...scene,
     lanes,
     bottom: top - LANE_GAP / 2,
+    isSparse: lanes.some(
+      (lane) => lane.events.hidden_ns > SPARSE_SHARE * (scene.end_ns - scene.start_ns)
+    ),
     steps: decodeMarks(scene, scene.path),
     laneOf: new Map(lanes.map((lane) => [lane.rank, lane])),
   };
@@ -171,7 +176,7 @@ export function drawScene(pen, x, scene, shows) {
     if (lane.end_ns > x.from && lane.start_ns < x.to)
       block(
         pen,
-        colourOf('useful'),
+        colourOf(scene.isSparse ? 'line' : 'useful'),
         x(Math.max(lane.start_ns, x.from)),
         lane.top,
         x(Math.min(lane.end_ns, x.to)),
@@ -196,7 +201,8 @@ function describeMark(lane, mark) {
   const moves = !isPolls(mark) && mark.kind !== MARK.region && mark.detail > 0;
   return [
     mark.name,
-    `Rank ${lane.rank}${mark.kind === MARK.threadCall ? ', another thread' : ''}, at ${time(mark.start)}`,
+    `Rank ${lane.rank}, at ${time(mark.start)}`,
+    mark.kind === MARK.threadCall && 'Not on the main thread',
     mark.count ? `Took ${time(mark.duration)}` : `Never ended; seen for ${time(mark.duration)}`,
     isPolls(mark) && `${whole(mark.count)} polls, ${time(mark.detail)} inside MPI`,
     mark.wait && `Waited ${time(mark.wait)} for rank ${mark.other}: ${mark.pattern}`,

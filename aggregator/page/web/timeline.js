@@ -90,11 +90,12 @@ function sceneLabel({kind, wait}) {
   return kind === 'whole' ? 'Whole run' : 'The end';
 }
 
-function sceneLegend({lanes}) {
+function sceneLegend({lanes, isSparse}) {
   const has = (test) => lanes.some((lane) => lane.marks.some(test));
   const ofKind = (kind, ...entry) => has((mark) => mark.kind === kind) && entry;
   return legend([
-    ...activityLegend,
+    isSparse ? ['line', 'Useful, or left out'] : activityLegend[0],
+    ...activityLegend.slice(1),
     ofKind(MARK.region, 'region', 'Region'),
     ofKind(MARK.kernel, 'gpu', 'Kernel'),
     ofKind(MARK.copy, 'copy', 'Copy'),
@@ -116,7 +117,8 @@ function sceneCaption({kind, wait, lanes, path}) {
         ' involved, their neighbours and a few others, with the messages and path among them.',
     events &&
       `Left out: ${counted(events, 'event')} of at most` +
-        ` ${time(largest(lanes, (lane) => lane.events.left_out_ns))}, whose time looks useful here.`,
+        ` ${time(largest(lanes, (lane) => lane.events.left_out_ns))}.`,
+    events && 'A report narrowed with --from and --to has room for more.',
     messages && `${counted(messages, 'message')} not drawn.`,
     path.left_out && `${counted(path.left_out, 'short step')} of the critical path not drawn.`,
     dropped && `These ranks dropped ${counted(dropped, 'event')} while they ran.`,
