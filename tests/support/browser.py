@@ -87,6 +87,10 @@ class Page:
         found = self.driver.find_elements("css selector", buttons)
         self.centre(found[self.texts(buttons).index(label)]).click()
 
+    def drag(self, selector, right_px):
+        webdriver.ActionChains(self.driver).drag_and_drop_by_offset(
+            self.centre(self.find(selector)), right_px, 0).perform()
+
     def is_in_view(self, selector):
         return self.script("const {top} = document.querySelector(arguments[0])"
                            ".getBoundingClientRect(); return top >= 0 && top < innerHeight",
