@@ -20,6 +20,8 @@ struct cell {
 };
 
 struct matrix {
+    int64_t first_rank;
+    int64_t last_rank;
     int64_t ranks_per_cell;
     int64_t side;
     struct cell *cells;
@@ -27,20 +29,34 @@ struct matrix {
     size_t pair_count;
 };
 
+static void include_rank(struct matrix *matrix, int32_t rank)
+{
+    matrix->first_rank = min_i64(matrix->first_rank, rank);
+    matrix->last_rank = max_i64(matrix->last_rank, rank);
+}
+
+/* It spans the ranks with data and their partners, which in a narrowed report may be few. */
 static struct matrix matrix_create(const struct summary *summary)
 {
-    int64_t size = max_i64(1, summary->facts.size);
-    struct matrix matrix = {.ranks_per_cell = (size - 1) / SIDE_LIMIT + 1};
-    matrix.side = (size - 1) / matrix.ranks_per_cell + 1;
+    struct matrix matrix = {.first_rank = INT32_MAX, .last_rank = INT32_MIN};
+    VECTOR_EACH (row, summary->ranks)
+        include_rank(&matrix, row->rank);
+    VECTOR_EACH (wait, summary->waits)
+        include_rank(&matrix, wait->late);
+    VECTOR_EACH (sent, summary->messages)
+        include_rank(&matrix, sent->to);
+    int64_t span = max_i64(0, matrix.last_rank - matrix.first_rank);
+    matrix.ranks_per_cell = span / SIDE_LIMIT + 1;
+    matrix.side = span / matrix.ranks_per_cell + 1;
     matrix.cells = memory_array((size_t)(matrix.side * matrix.side), sizeof *matrix.cells);
     return matrix;
 }
 
 static void matrix_add(struct matrix *matrix, struct pair pair)
 {
-    int64_t row = pair.from / matrix->ranks_per_cell;
-    int64_t column = pair.to / matrix->ranks_per_cell;
-    if (pair.from < 0 || pair.to < 0 || row >= matrix->side || column >= matrix->side)
+    int64_t row = (pair.from - matrix->first_rank) / matrix->ranks_per_cell;
+    int64_t column = (pair.to - matrix->first_rank) / matrix->ranks_per_cell;
+    if (row < 0 || column < 0 || row >= matrix->side || column >= matrix->side)
         return;
     struct cell *cell = &matrix->cells[row * matrix->side + column];
     if (cell->pairs++ == 0 || pair.amount > cell->heaviest.amount)
@@ -72,8 +88,9 @@ static json_t *matrix_release(struct matrix *matrix)
         json_array_append_new(pairs, VALUES_ROW(pair->from, pair->to, pair->count, pair->amount));
     }
     free(matrix->cells);
-    return json_pack("{s:I, s:I, s:o, s:o}", "side", (json_int_t)matrix->side, "group",
-                     (json_int_t)matrix->ranks_per_cell, "cells", cells, "pairs",
+    return json_pack("{s:I, s:I, s:I, s:I, s:o, s:o}", "first", (json_int_t)matrix->first_rank,
+                     "last", (json_int_t)matrix->last_rank, "side", (json_int_t)matrix->side,
+                     "group", (json_int_t)matrix->ranks_per_cell, "cells", cells, "pairs",
                      values_list(pairs, matrix->pair_count));
 }
 

@@ -1,10 +1,11 @@
 // The rank-by-time heat map.
 import {AXIS_HEIGHT, block, colourOf, figure, scale, shade, timeAxis, write} from './canvas.js';
 import {caption, choices, element, fill, legend, ramp} from './dom.js';
-import {capital, sum, time, whole} from './format.js';
+import {capital, largest, sum, time, whole} from './format.js';
 import {addSection, data} from './frame.js';
 import {
   ACTIVITY_NAMES,
+  LABEL_WIDTH,
   SUSPECT_NOTE,
   activities,
   activityLegend,
@@ -17,6 +18,17 @@ const STACKED_HEIGHT = 11;
 const heatBins = data.heat[0].useful.length;
 const heatIsBinned = data.heat.length < facts.ranks;
 const heatHasGpu = data.heat.some((row) => row.gpu.some(Boolean));
+
+// The percentage at which a layer has its full colour.
+const fullest = new Map(
+  [...activities, 'gpu'].map((layer) => [
+    layer,
+    Math.max(
+      10,
+      largest(data.heat, (row) => Math.max(...row[layer]))
+    ),
+  ])
+);
 
 // Among rows of many ranks, one that stands alone gets room for its label.
 function layOutRows() {
@@ -35,7 +47,7 @@ const heatRows = layOutRows();
 const heatBottom = heatRows[heatRows.length - 1].bottom;
 // Only tall rows can be divided among all activities. Others show one at a time.
 const isTall = !heatIsBinned && heatRows[0].bottom - heatRows[0].top >= STACKED_HEIGHT;
-const heatScale = (width) => scale(facts.start_ns, facts.end_ns, heatIsBinned ? 92 : 64, width);
+const heatScale = (width) => scale(facts.start_ns, facts.end_ns, LABEL_WIDTH, width);
 
 function drawHeatRow(pen, x, {row, top, bottom}, layer) {
   const end = bottom - (isTall ? Math.min(4, (bottom - top) / 8) : 0);
@@ -48,7 +60,7 @@ function drawHeatRow(pen, x, {row, top, bottom}, layer) {
     const shares = activities.map((key) => [key, row[key][bin] / total]);
     if (row.no_data[bin] >= total) continue;
     if (layer) {
-      paint(shade(layer, row[layer][bin] / 100), top, end);
+      paint(shade(layer, row[layer][bin] / fullest.get(layer)), top, end);
     } else {
       let level = floor;
       for (const [key, share] of shares) {
@@ -130,7 +142,7 @@ export function addHeatMap() {
       fill(
         key,
         layer
-          ? ramp(layer, '0', '100% of the time')
+          ? ramp(layer, '0', `${fullest.get(layer)}% of the time`)
           : legend([...activityLegend, heatHasGpu && ['gpu', ACTIVITY_NAMES.gpu]])
       );
       paint();

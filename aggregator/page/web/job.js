@@ -11,7 +11,7 @@ export const ranks = data.ranks.rows.map(
     waited,
     caused,
     gpuWait,
-    critical,
+    critical: critical < 0 ? null : critical,
     open,
     host: data.ranks.hosts[host],
     ending: data.ranks.endings[ending],
@@ -65,6 +65,9 @@ export const SUSPECT_NOTE = findings.length > 0 && 'The ranks of the finding are
 export function isFocused(rank) {
   return involves(focus.finding, rank);
 }
+
+// Pixels to the left of a figure, for labels such as "rank 12".
+export const LABEL_WIDTH = 52 + 8 * String(facts.size).length;
 
 export function rankSpan(first, last) {
   return first === last ? `rank ${first}` : `ranks ${first}–${last}`;

@@ -12,13 +12,13 @@ const MATRIX_TOP = 38;
 const FAINTEST = 0.14;
 
 function drawMatrixAxes(pen, matrix, x, y, words) {
-  const count = Math.min(matrix.side, (x.end - x.start) / (facts.size > 999 ? 48 : 26));
-  const labelled =
-    facts.size <= count
-      ? [...Array(facts.size).keys()]
-      : ticks(0, facts.size - 1, count).values.filter(Number.isInteger);
+  const {first, last} = matrix;
+  const room = (x.end - x.start) / (14 + 8 * String(last).length);
+  const step = Math.max(1, ticks(first, last + 1, room).step);
+  const labelled = [];
+  for (let rank = Math.ceil(first / step) * step; rank <= last; rank += step) labelled.push(rank);
   for (const rank of labelled) {
-    const middle = (rank + 0.5) / matrix.group;
+    const middle = (rank - first + 0.5) / matrix.group;
     write(pen, rank, x(middle), MATRIX_TOP - 9, 'center');
     write(
       pen,
@@ -36,7 +36,7 @@ function drawMatrixAxes(pen, matrix, x, y, words) {
 }
 
 function matrixFigure(matrix, words) {
-  const placeOf = (rank) => Math.floor(rank / matrix.group);
+  const placeOf = (rank) => Math.floor((rank - matrix.first) / matrix.group);
   const cells = new Map(
     matrix.cells.map((cell) => [`${placeOf(cell[0])} ${placeOf(cell[1])}`, cell])
   );

@@ -4,14 +4,14 @@ import {button, caption, choices, element, fill, legend} from './dom.js';
 import {onFocus} from './findings.js';
 import {counted, largest, sum, time, whole} from './format.js';
 import {addSection, data} from './frame.js';
-import {activityLegend, facts, involves} from './job.js';
+import {LABEL_WIDTH, activityLegend, facts, involves} from './job.js';
 import {MARK, describeScene, drawScene, layOutScene} from './lanes.js';
 import {barColumn, figureColumn, table, wordsColumn} from './table.js';
 
 const NARROWEST_NS = 200;
 const scenes = data.timeline.scenes.map(layOutScene);
 const shown = {scene: scenes[0], from: 0, to: 1, messages: true, path: true};
-const timeScale = (width) => scale(shown.from, shown.to, facts.size > 100 ? 84 : 64, width);
+const timeScale = (width) => scale(shown.from, shown.to, LABEL_WIDTH, width);
 const spanLabel = element('span.span');
 
 const timeline = figure({
@@ -90,7 +90,7 @@ function sceneLabel({kind, wait}) {
   return kind === 'whole' ? 'Whole run' : 'The end';
 }
 
-function sceneLegend({lanes, isSparse}) {
+function sceneLegend({lanes, steps, isSparse}) {
   const has = (test) => lanes.some((lane) => lane.marks.some(test));
   const ofKind = (kind, ...entry) => has((mark) => mark.kind === kind) && entry;
   return legend([
@@ -100,7 +100,7 @@ function sceneLegend({lanes, isSparse}) {
     ofKind(MARK.kernel, 'gpu', 'Kernel'),
     ofKind(MARK.copy, 'copy', 'Copy'),
     lanes.some((lane) => lane.arrivals.length) && ['ink', 'Message', 'thin'],
-    ['caused', 'Critical path', 'stroke'],
+    steps.length && ['caused', 'Critical path', 'stroke'],
   ]);
 }
 
