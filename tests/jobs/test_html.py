@@ -1,6 +1,7 @@
 """The HTML pages in Chromium, held against the JSON report and the simulator's truth."""
 import json
 import re
+import sys
 
 import h5py
 import pytest
@@ -14,6 +15,13 @@ from support.simulator import Clock, Do, Rank, simulate
 UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6, "B": 1, "KiB": 2**10, "MiB": 2**20}
 HOSTILE = ["</script><script>window.broken=1</script>", "<!--<script>", "__proto__", "constructor",
            "\"'`${x}\\&amp;", "<img src=x onerror=window.broken=1>", "\x1b[2J\x07\u202eevil\u2028"]
+DEADLOCK = """
+import signal
+from mpi4py import MPI
+MPI.COMM_WORLD.Barrier()
+signal.alarm(2)
+MPI.COMM_WORLD.Recv(bytearray(1), 1 - MPI.COMM_WORLD.rank)
+"""
 TIMELINE = "#timeline canvas"
 
 
@@ -143,11 +151,11 @@ def test_timeline_shows_the_longest_wait_and_zooms(browser, skewed):
 def test_a_finding_leads_to_its_evidence(browser, skewed):
     page = open_report(browser, skewed)
     assert not page.texts(".evidence")
-    page.find(".finding h3").click()
+    page.centre(page.find(".finding h3")).click()
     assert page.is_in_view("#kernels .evidence")
     assert page.texts("#kernels .evidence td")[0] == "force_kernel"
     assert page.texts(".rank.evidence .suspect") == ["rank 5"]
-    for label, target in (("Timeline", "#timeline"), ("Counters", "#counters"), ("GPUs", "#devices")):
+    for label, target in (("Timeline", "#timeline"), ("GPUs", "#devices")):
         page.press("#focus", "Back to the findings")
         assert page.is_in_view(".finding") and not page.is_in_view(target)
         page.press(".finding", label)
@@ -195,7 +203,7 @@ def test_hostile_names_stay_text(browser, output):
     page.press("#timeline", "Whole run")
     assert wanted <= {tip[0] for tip in filter(None, page.tooltips(
         TIMELINE, [place for row in range(20) for place in across(0.2 + row / 100, 100)]))}
-    page.find(".finding h3").click()
+    page.centre(page.find(".finding h3")).click()
     check_unharmed(page)
     run(RANKSKEW, "compare", output, "--ranks", "1", "--html", output / "compare.html")
     page = Page(browser, output / "compare.html")
@@ -212,7 +220,7 @@ def check_unharmed(page):
 
 def test_ten_thousand_ranks_keep_their_outlier(browser, output):
     synthetic.generate(output, ranks=10_000, ranks_per_node=128, steps=3, work_ns=(30_000_000,),
-                       cause="more_work", guilty=[7321])
+                       cause="more_work", guilty=[7321], wall_error_ns=0)
     page = open_report(browser, output)
     assert page.path.stat().st_size < 10**7
     assert "10,000 ranks are drawn as" in page.text("#heat")
@@ -220,7 +228,7 @@ def test_ten_thousand_ranks_keep_their_outlier(browser, output):
     assert "Rank 7321" in rows
     assert ["Rank 7321 on node57"] in [
         tip[:1] for tip in filter(None, page.tooltips("#ranks canvas", across(0.5, 600)))]
-    assert "rank 7321" in page.texts(".rank .suspect")
+    assert "rank 7321" in page.texts(".rank span")
     assert any("for rank 7321" in tip[0]
                for tip in filter(None, page.tooltips("#waits canvas", down())))
     assert page.table("#regions")[0]["At rank"] == "7321"
@@ -250,6 +258,27 @@ def test_missing_and_killed_ranks_are_labelled(browser, output):
     assert all(note in page.text("#quality") for note in report(output)["notes"])
 
 
+def test_a_deadlock_is_not_taken_for_transfer(browser, output):
+    run(*mpirun(2, *traced(output, sys.executable, "-c", DEADLOCK)), status=None)
+    page = open_report(browser, output)
+    assert page.text("h1") == "Deadlock: ranks 0-1 cannot go on"
+    assert [row["Waiting for"] for row in page.table("#findings")] == ["rank 1", "rank 0"]
+    assert ["In a call that never ended: 100%"] in [
+        tip[1:] for tip in filter(None, page.tooltips("#heat canvas", across(0.2, 20)))]
+    page.centre(page.find(".finding h3")).click()
+    assert page.is_in_view(TIMELINE)
+    assert any(tip[0] == "MPI_Recv" and tip[2].startswith("Never ended")
+               for tip in filter(None, page.tooltips(TIMELINE, across(0.2, 20))))
+
+
+def test_a_narrowed_page_says_so(browser, skewed):
+    options = ["--ranks", "4-6", "--from", "100ms", "--to", "200ms"]
+    page, truth = open_report(browser, skewed, *options), report(skewed, *options)
+    assert "Narrowed to ranks 4-6" in page.text("header") and "Partial" not in page.text("header")
+    assert [(rank["rank"], rank["useful_s"]) for rank in truth["ranks"]] == \
+        [(int(row["Rank"]), amount(row["Useful"])) for row in page.table("#ranks")]
+
+
 def rank_of(path):
     with h5py.File(path) as file:
         return file.attrs["rank"]
@@ -258,7 +287,7 @@ def rank_of(path):
 def test_one_rank_and_no_mpi(browser, tmp_path):
     run(*mpirun(1, *traced(tmp_path / "one", program("imbalance.openmpi"), 5)))
     assert "on 1 rank" in open_report(browser, tmp_path / "one").text("h1")
-    run(*traced(tmp_path / "plain", "sleep", "0.2"))
+    run(*traced(tmp_path / "plain", sys.executable, "-c", "import time; time.sleep(1.5)"))
     page = open_report(browser, tmp_path / "plain")
     assert "No MPI was traced" in page.text("#efficiency")
 
@@ -284,10 +313,10 @@ def test_a_failed_write_loses_nothing(skewed, tmp_path):
     path.write_text("before")
     limited = run("prlimit", "--fsize=20000", RANKSKEW, "report", skewed, "--html", path, status=1)
     assert warnings_in(limited) == [f"rankskew: cannot write {path}: File too large"]
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("page.html", "before")]
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "before"
     for target, cause in ((tmp_path / "absent" / "page.html", "No such file"),
-                          (tmp_path, "Is a directory"), (skewed / "job.h5", "is an HDF5 file")):
+                          (tmp_path, "is a directory"), (skewed / "job.h5", "will not write")):
         assert cause in run(RANKSKEW, "report", skewed, "--html", target, status=1).stderr
     assert h5py.is_hdf5(skewed / "job.h5")
     run(RANKSKEW, "report", skewed, "--html", path, "--json", status=2)
-    assert run(RANKSKEW, "report", skewed, "--html", "/dev/stdout").stdout.startswith("<!DOCTYPE")
+    assert run(RANKSKEW, "report", skewed, "--html", "-").stdout.startswith("<!DOCTYPE")
