@@ -1,5 +1,6 @@
 /* One table as CSV. Every text is quoted, and none can be taken for a formula. */
 #include "aggregator/export/slices.h"
+#include "aggregator/util/progress.h"
 #include "aggregator/util/text.h"
 
 #include <math.h>
@@ -238,6 +239,7 @@ static void print_table(const struct export_job *job)
         bool taken = export_takes_rank(job, rank);
         for (const char *row = NULL; taken && (row = timelinereader_next(&cursor));)
             print_row(job, &table, row);
+        progress_advance(1);
     }
 }
 
@@ -254,6 +256,7 @@ bool csv_write(const struct export_job *job, struct error *error)
     for (size_t row = 0; row < job->summary->ranks.count; row++) {
         if (export_takes_rank(job, row))
             print_events(job, row);
+        progress_advance(1);
     }
     return true;
 }

@@ -1,6 +1,7 @@
 #include "aggregator/export/export.h"
 
 #include "aggregator/export/target.h"
+#include "aggregator/util/progress.h"
 #include "aggregator/util/text.h"
 #include "common/record.h"
 
@@ -32,6 +33,9 @@ bool export_write(const struct export_format *format, struct export_job *job, co
     bool written = target_open(&target, output, format->entries, error);
     job->stream = target.stream;
     job->directory = target.draft;
+    /* Anything written directly may go to the terminal that would show the progress. */
+    if (target.draft)
+        progress_begin("exporting ranks", job->summary->ranks.count);
     if (written && !format->write(job, error)) {
         error_prefix(error, "cannot write %s", output);
         written = false;
@@ -39,6 +43,7 @@ bool export_write(const struct export_format *format, struct export_job *job, co
     written &= timelinereader_close(job->reader, written ? error : NULL);
     written = written && target_commit(&target, error);
     target_close(&target);
+    progress_end();
     return written;
 }
 

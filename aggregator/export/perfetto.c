@@ -1,31 +1,15 @@
-/* The timeline for Perfetto: a process for each rank, and in it a track for each thread, GPU queue
- * and counter. */
+/* The timeline for Perfetto: a process for each rank, and in it a track for each thread and GPU
+ * queue. */
 #include "aggregator/export/lanes.h"
+#include "aggregator/export/perfettocounters.h"
 #include "aggregator/export/slices.h"
-#include "aggregator/export/trackevents.h"
+#include "aggregator/util/progress.h"
 #include "common/record.h"
-
-enum {
-    /* Perfetto shows a pid beside each name, and keeps 0 for the kernel. */
-    FIRST_PID = 10000000,
-    /* Some totals move only at the kernel's ticks. */
-    SHORTEST_RATE_NS = 20 * NS_PER_MS,
-};
-
-enum track_kind {
-    TRACK_OF_JOB = 1,
-    TRACK_OF_RANK,
-    TRACK_OF_THREAD,
-    TRACK_OF_ASIDE,
-    TRACK_OF_QUEUE,
-    TRACK_OF_COUNTER,
-};
 
 struct perfetto {
     const struct export_job *job;
     struct trackevents events;
-    struct map track_ids; /* small numbers take few bytes */
-    char **sites;         /* named when first needed */
+    char **sites; /* named when first needed */
     uint64_t flows;
     /* What is being written: */
     int32_t rank;
@@ -36,17 +20,15 @@ struct perfetto {
 static uint64_t track_id(struct perfetto *perfetto, enum track_kind kind, int32_t rank,
                          uint64_t key)
 {
-    struct map *ids = &perfetto->track_ids;
-    return map_place(ids, map_mix(map_mix(1, map_pair(kind, (uint32_t)rank)), key), ids->count) + 1;
+    return trackevents_id(&perfetto->events, map_pair(kind, (uint32_t)rank), key);
 }
 
 /* Frees `name`. */
-static void describe(struct perfetto *perfetto, uint64_t id, int32_t rank, char *name,
-                     const char *unit)
+static void describe(struct perfetto *perfetto, uint64_t id, int32_t rank, char *name)
 {
     trackevents_describe(
         &perfetto->events,
-        &(struct track){id, track_id(perfetto, TRACK_OF_RANK, rank, 0), name, 0, unit});
+        &(struct track){id, track_id(perfetto, TRACK_OF_RANK, rank, 0), name, 0, NULL});
     free(name);
 }
 
@@ -54,7 +36,7 @@ static uint64_t thread_track(struct perfetto *perfetto, int32_t rank, uint32_t t
 {
     uint64_t id = track_id(perfetto, TRACK_OF_THREAD, rank, thread);
     if (!trackevents_knows(&perfetto->events, id))
-        describe(perfetto, id, rank, export_thread_name(thread), NULL);
+        describe(perfetto, id, rank, export_thread_name(thread));
     return id;
 }
 
@@ -130,12 +112,11 @@ static void aside(void *context, const struct slice *slice)
     uint64_t track = track_id(perfetto, TRACK_OF_ASIDE, perfetto->rank, lane);
     if (!trackevents_knows(&perfetto->events, track)) {
         char *thread = export_thread_name(perfetto->thread);
-        describe(
-            perfetto, track, perfetto->rank,
-            slice->kind == SLICE_PAUSE
-                ? memory_format("%s, pauses", thread)
-                : memory_format("%s, polls %u", thread, perfetto->lanes.all.items[lane].number + 1),
-            NULL);
+        describe(perfetto, track, perfetto->rank,
+                 slice->kind == SLICE_PAUSE
+                     ? memory_format("%s, pauses", thread)
+                     : memory_format("%s, polls %u", thread,
+                                     perfetto->lanes.all.items[lane].number + 1));
         free(thread);
     }
     begin_host_slice(perfetto, track, slice);
@@ -160,8 +141,7 @@ static void write_device_work(struct perfetto *perfetto, const struct timeline_d
     uint64_t track = track_id(perfetto, TRACK_OF_QUEUE, perfetto->rank, lane);
     if (!trackevents_knows(events, track))
         describe(perfetto, track, perfetto->rank,
-                 lanes_queue_name(job->summary, work, perfetto->lanes.all.items[lane].number),
-                 NULL);
+                 lanes_queue_name(job->summary, work, perfetto->lanes.all.items[lane].number));
     bool has_launch = work->kind <= DEVICE_FILL && work->launch_ns < work->start_ns &&
                       selection_has_time(&job->selection, work->launch_ns);
     if (has_launch) {
@@ -185,52 +165,6 @@ static void write_device_work(struct perfetto *perfetto, const struct timeline_d
     end_slice(perfetto, track, &slice);
 }
 
-static void write_counter(struct perfetto *perfetto, const struct timeline_sample *sample,
-                          int64_t time_ns, double value)
-{
-    const struct summary *summary = perfetto->job->summary;
-    if (!selection_has_time(&perfetto->job->selection, time_ns))
-        return;
-    uint64_t track = track_id(perfetto, TRACK_OF_COUNTER, perfetto->rank, sample->series);
-    if (!trackevents_knows(&perfetto->events, track)) {
-        const char *base = summary_text(summary, sample->unit);
-        char *unit = sample->kind == COUNTER_TOTAL ? memory_format("%s/s", *base ? base : "1")
-                                                   : memory_format("%s", base);
-        describe(perfetto, track, perfetto->rank, export_counter_name(summary, sample), unit);
-        free(unit);
-    }
-    trackevents_open(&perfetto->events, track, TRACK_COUNTER, time_ns);
-    trackevents_value(&perfetto->events, value);
-    trackevents_close(&perfetto->events);
-}
-
-/* A value holds until the next, so a total's rate is written at the start of its interval. */
-static void write_counters(struct perfetto *perfetto, size_t row)
-{
-    VECTOR(struct timeline_sample) bases = {0};
-    struct map places = {0};
-    struct timeline_cursor cursor =
-        timelinereader_seek(perfetto->job->reader, TIMELINE_SAMPLES, row);
-    for (const struct timeline_sample *sample = NULL; (sample = timelinereader_next(&cursor));) {
-        if (sample->kind != COUNTER_TOTAL) {
-            write_counter(perfetto, sample, sample->time_ns, sample->value);
-            continue;
-        }
-        size_t place = map_place(&places, sample->series, bases.count);
-        if (place == bases.count)
-            *VECTOR_ADD(bases) = *sample;
-        struct timeline_sample *base = &bases.items[place];
-        int64_t span_ns = sample->time_ns - base->time_ns;
-        if (span_ns < SHORTEST_RATE_NS)
-            continue;
-        write_counter(perfetto, sample, base->time_ns,
-                      (sample->value - base->value) / seconds_from_ns(span_ns));
-        *base = *sample;
-    }
-    free(bases.items);
-    map_clear(&places);
-}
-
 static void write_rank(struct perfetto *perfetto, size_t row)
 {
     const struct export_job *job = perfetto->job;
@@ -242,7 +176,7 @@ static void write_rank(struct perfetto *perfetto, size_t row)
     trackevents_describe(&perfetto->events,
                          &(struct track){.id = track_id(perfetto, TRACK_OF_RANK, rank->rank, 0),
                                          .name = name,
-                                         .pid = FIRST_PID + rank->rank});
+                                         .pid = PID_OF_RANK_0 + rank->rank});
     free(name);
     thread_vector threads = slices_threads(job, row);
     VECTOR_EACH (thread, threads) {
@@ -254,7 +188,7 @@ static void write_rank(struct perfetto *perfetto, size_t row)
                                .time_offset = offsetof(struct timeline_device, start_ns)};
     for (const struct timeline_device *work = NULL; (work = lanes_next_row(&rows));)
         write_device_work(perfetto, work);
-    write_counters(perfetto, row);
+    perfettocounters_write(job, row, &perfetto->events);
     lanes_clear(&perfetto->lanes);
 }
 
@@ -323,6 +257,7 @@ bool perfetto_write(const struct export_job *job, struct error *error)
     for (size_t row = 0; row < summary->ranks.count; row++) {
         if (export_takes_rank(job, row))
             write_rank(&perfetto, row);
+        progress_advance(1);
     }
     /* After every call, so that a mark at the start of one lands inside it. */
     for (size_t row = 0; row < summary->ranks.count; row++) {
@@ -332,7 +267,6 @@ bool perfetto_write(const struct export_job *job, struct error *error)
     for (size_t site = 0; site < summary->sites.count; site++)
         free(perfetto.sites[site]);
     free(perfetto.sites);
-    map_clear(&perfetto.track_ids);
     trackevents_clear(&perfetto.events);
     return true;
 }

@@ -195,6 +195,7 @@ void trackevents_clear(struct trackevents *writer)
 {
     names_clear(&writer->texts);
     map_clear(&writer->sent);
+    map_clear(&writer->ids);
     map_clear(&writer->tracks);
     free(writer->packet.data);
     free(writer->event.data);

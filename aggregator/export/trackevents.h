@@ -20,7 +20,8 @@ struct trackevents {
     FILE *stream;
     struct names texts;
     struct map sent; /* texts that the reader has been told of, by their use */
-    struct map tracks;
+    struct map ids;
+    struct map tracks; /* that have been described */
     bool started;
     int64_t time_ns;
     /* Messages in the making: */
@@ -38,6 +39,12 @@ struct track {
     int32_t pid;      /* not 0 for the track of a process */
     const char *unit; /* not NULL for that of a counter */
 };
+
+/* A small number, which takes few bytes, for the track that the caller knows by these two. */
+static inline uint64_t trackevents_id(struct trackevents *writer, uint64_t owner, uint64_t key)
+{
+    return map_place(&writer->ids, map_mix(map_mix(1, owner), key), writer->ids.count) + 1;
+}
 
 static inline bool trackevents_knows(const struct trackevents *writer, uint64_t track)
 {

@@ -3,6 +3,7 @@
 #include "aggregator/export/lanes.h"
 #include "aggregator/export/otf2/catalog.h"
 #include "aggregator/export/otf2/records.h"
+#include "aggregator/util/progress.h"
 #include "common/record.h"
 
 /* The pass over one rank. */
@@ -157,6 +158,7 @@ bool otf2_write(const struct export_job *job, struct error *error)
         if (export_takes_rank(job, row))
             write_rank(&(struct pass){
                 .archive = &archive, .records = records, .row = row, .place = place++});
+        progress_advance(1);
     }
     records_finish(records);
     return archive_close(&archive, error);
