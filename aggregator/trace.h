@@ -255,10 +255,16 @@ static inline void trace_step(struct trace *trace)
         trace_check_memory(trace);
 }
 
+/* To the first event of the process of that number. */
+static inline event_ref trace_first_ref(size_t process)
+{
+    return (uint64_t)(process + 1) << 40;
+}
+
 static inline event_ref trace_ref(const struct trace *trace, const struct process *process,
                                   const struct event *event)
 {
-    return (uint64_t)(process - trace->processes.items + 1) << 40 |
+    return trace_first_ref((size_t)(process - trace->processes.items)) |
            (uint64_t)(event - process->events);
 }
 

@@ -217,9 +217,6 @@ static void write_process(struct writer *writer, const struct process *process)
             write_span(writer, process, event, &paused_ns);
         else if (!(event->flags & (ROW_EXTRA | ROW_PAUSED)))
             write_call(writer, process, event);
-        else if (is_send(event) && event->peer >= 0 && !(event->flags & ROW_UNFINISHED))
-            *(struct timeline_send *)columns_append(writer->tables[TIMELINE_FURTHER_SENDS]) =
-                (struct timeline_send){event->entry_ns, event->bytes, process->rank, event->peer};
         if ((event->flags & (ROW_EXTRA | ROW_PAUSED)) == ROW_EXTRA)
             *(struct timeline_action *)columns_append(writer->tables[TIMELINE_FURTHER_ACTIONS]) =
                 action_of(writer, process, event);

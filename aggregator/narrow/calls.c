@@ -3,8 +3,11 @@
 
 #include <math.h>
 
-/* The call sites on either side of the window, which name the work at its edges. */
-struct edges {
+/* What has gone by. */
+struct trail {
+    VECTOR(struct timeline_call) last_calls; /* one for each thread */
+    struct map threads;
+    /* The call sites on either side of the window, which name the work at its ends: */
     uint32_t site_before;
     uint32_t site_after;
     bool begun;
@@ -28,7 +31,7 @@ static void append_mark(struct restorer *restorer, struct event mark, uint8_t ac
     append(restorer, &mark);
 }
 
-void calls_count_message(struct restorer *restorer, int32_t peer, uint64_t bytes)
+static void count_message(struct restorer *restorer, int32_t peer, uint64_t bytes)
 {
     struct summary *summary = restorer->trace->summary;
     size_t place = map_place(&restorer->receivers, (uint64_t)peer, summary->messages.count);
@@ -124,7 +127,7 @@ static void restore_call(struct restorer *restorer, const struct timeline_call *
         event.communicator = call->communicator;
     }
     if (event_sends(&event) && begins && call->count && call->peer >= 0)
-        calls_count_message(restorer, call->peer, call->bytes);
+        count_message(restorer, call->peer, call->bytes);
     /* Another thread's call may last through gaps. Only a run of polls can tell of that. */
     if (event.action != ACTION_POLLS && overlap_ns < time.end_ns - time.start_ns) {
         append_mark(restorer, event, event.action, time.start_ns);
@@ -139,16 +142,46 @@ static void restore_call(struct restorer *restorer, const struct timeline_call *
     append(restorer, &event);
 }
 
+/* A further action comes after its call, and before the next call of its thread. Only its bytes
+ * matter here. */
+static void restore_actions(struct restorer *restorer, const struct trail *trail)
+{
+    for (; restorer->actions.row; feed_advance(&restorer->actions)) {
+        const struct timeline_action *action = restorer->actions.row;
+        if (!stretches_contain(&restorer->kept, action->time_ns))
+            continue;
+        uint64_t found = map_get(&trail->threads, action->thread);
+        const struct timeline_call *call = found ? &trail->last_calls.items[found - 1] : NULL;
+        if (!call || call->start_ns < action->time_ns)
+            return;
+        struct stretch time = {call->start_ns, call->start_ns + call->duration_ns};
+        stretches_clip(&restorer->kept, &time);
+        struct event event = {.bytes = action->bytes,
+                              .operation = find_operation(restorer, call),
+                              .thread = (uint16_t)action->thread,
+                              .action = action->action,
+                              .flags = ROW_EXTRA};
+        if (action_moves_data(action->action))
+            append_mark(restorer, event, action->action, time.end_ns);
+        if (event_sends(&event) && action->peer >= 0 && call->count)
+            count_message(restorer, action->peer, action->bytes);
+    }
+}
+
 static void take_call(struct restorer *restorer, const struct timeline_call *call,
-                      struct edges *edges)
+                      struct trail *trail)
 {
     uint32_t site = call->site < restorer->trace->sites.count ? call->site : 0;
     if (call->thread == 0 && call->start_ns + call->duration_ns <= restorer->window.start_ns) {
-        edges->site_before = site;
+        trail->site_before = site;
     } else if (call->thread == 0 && call->start_ns >= restorer->window.end_ns) {
-        edges->site_after = edges->site_after ? edges->site_after : site;
+        trail->site_after = trail->site_after ? trail->site_after : site;
     }
     restore_call(restorer, call, site);
+    size_t place = map_place(&trail->threads, call->thread, trail->last_calls.count);
+    *(place == trail->last_calls.count ? VECTOR_ADD(trail->last_calls)
+                                       : &trail->last_calls.items[place]) = *call;
+    restore_actions(restorer, trail);
 }
 
 static void restore_span(struct restorer *restorer, const struct timeline_span *span)
@@ -174,7 +207,7 @@ static void restore_span(struct restorer *restorer, const struct timeline_span *
 
 void calls_restore(struct restorer *restorer)
 {
-    struct edges edges = {0};
+    struct trail trail = {0};
     for (size_t gap = 0;;) {
         const struct timeline_call *call = restorer->calls.row;
         const struct timeline_span *span = restorer->spans.row;
@@ -184,17 +217,17 @@ void calls_restore(struct restorer *restorer)
         int64_t span_ns = span ? span->start_ns : INT64_MAX;
         int64_t next_ns = min_i64(call_ns, span_ns);
         /* The flag keeps it out of every figure. */
-        if (!edges.begun && edges.site_before && next_ns > restorer->window.start_ns) {
-            append_mark(restorer, (struct event){.site = edges.site_before, .flags = ROW_PAUSED},
+        if (!trail.begun && trail.site_before && next_ns > restorer->window.start_ns) {
+            append_mark(restorer, (struct event){.site = trail.site_before, .flags = ROW_PAUSED},
                         ACTION_CALL, restorer->window.start_ns);
-            edges.begun = true;
+            trail.begun = true;
         }
         if (gap < restorer->gaps.count && restorer->gaps.items[gap].start_ns <= next_ns) {
             const struct stretch *time = &restorer->gaps.items[gap++];
             append_mark(restorer, (struct event){0}, ACTION_PAUSE, time->start_ns);
             append_mark(restorer, (struct event){0}, ACTION_RESUME, time->end_ns);
         } else if (call && call_ns <= span_ns) {
-            take_call(restorer, call, &edges);
+            take_call(restorer, call, &trail);
             feed_advance(&restorer->calls);
         } else if (span) {
             restore_span(restorer, span);
@@ -203,6 +236,8 @@ void calls_restore(struct restorer *restorer)
             break;
         }
     }
-    append_mark(restorer, (struct event){.site = edges.site_after}, ACTION_END,
+    append_mark(restorer, (struct event){.site = trail.site_after}, ACTION_END,
                 restorer->process->last_ns);
+    free(trail.last_calls.items);
+    map_clear(&trail.threads);
 }

@@ -58,7 +58,8 @@ static const struct event *find_call(const struct process *process, int64_t entr
     }
     for (size_t index = first; index < min_u64(process->event_count, first + FURTHEST); index++) {
         const struct event *event = &process->events[index];
-        if (event->entry_ns == entry_ns && action_is_mpi(event->action))
+        if (event->entry_ns == entry_ns && action_is_mpi(event->action) &&
+            !(event->flags & ROW_EXTRA))
             return event;
     }
     return &process->events[first];
@@ -96,9 +97,8 @@ bool links_restore(struct trace *trace, struct error *error)
         if (!event->wait_ns)
             continue;
         const struct process *late = trace_primary(trace, event->link);
-        if (!late)
-            late = &trace->processes.items[map_get(&outsiders, (uint64_t)event->link) - 1];
-        event->cause = trace_ref(trace, late, find_call(late, (int64_t)event->cause));
+        event->cause = late ? trace_ref(trace, late, find_call(late, (int64_t)event->cause))
+                            : trace_first_ref(map_get(&outsiders, (uint64_t)event->link) - 1);
         event->link = 0;
     }
     map_clear(&outsiders);

@@ -160,6 +160,7 @@ static void restore_rank(struct restorer *restorer)
     const struct rank_row *row = add_row(restorer);
     restorer->calls = feed_open(timelinereader_seek_calls(
         restorer->request->reader, restorer->job_row, selection->from_ns, selection->to_ns));
+    restorer->actions = restorer_feed(restorer, TIMELINE_FURTHER_ACTIONS);
     restorer->spans = restorer_feed(restorer, TIMELINE_SPANS);
     restorer->device = restorer_feed(restorer, TIMELINE_DEVICE);
     restorer->process_in_rank = 0;
@@ -168,12 +169,6 @@ static void restore_rank(struct restorer *restorer)
         restorer->process_in_rank++;
     } while (restorer->calls.row || restorer->spans.row || restorer->device.row);
 
-    for (struct feed sends = restorer_feed(restorer, TIMELINE_FURTHER_SENDS); sends.row;
-         feed_advance(&sends)) {
-        const struct timeline_send *send = sends.row;
-        if (stretches_contain(&restorer->kept, send->time_ns))
-            calls_count_message(restorer, send->peer, send->bytes);
-    }
     if (summary->messages.count > first_message)
         qsort(summary->messages.items + first_message, summary->messages.count - first_message,
               sizeof *summary->messages.items, compare_receivers);

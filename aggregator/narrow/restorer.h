@@ -30,6 +30,7 @@ struct restorer {
     stretch_vector gaps; /* pauses, and the time between what is kept */
     struct map receivers;
     struct feed calls;
+    struct feed actions;
     struct feed spans;
     struct feed device;
     struct process *process;
@@ -62,7 +63,6 @@ static inline bool restorer_owns(const struct restorer *restorer, uint32_t threa
 /* calls.c. Appends the process's events. Until links_restore they are only nearly in order, and a
  * wait has the late rank in `link` and the time at which that came in `cause`. */
 void calls_restore(struct restorer *restorer);
-void calls_count_message(struct restorer *restorer, int32_t peer, uint64_t bytes);
 
 /* readings.c */
 void readings_restore_device(struct restorer *restorer);

@@ -110,17 +110,19 @@ static void print_surroundings(const struct terminal *terminal, const struct sum
         terminal_line(terminal, "Clocks      aligned to within %s at the start",
                       text_time((double)bound_ns).words);
     double energy_j = summary->facts.energy_j;
-    static const struct unit {
-        const char *name;
-        double factor;
-    } units[] = {{"J", 1}, {"kJ", 1e3}, {"MJ", 1e6}, {"GJ", 1e9}};
-    const struct unit *unit = &units[(energy_j >= 1e3) + (energy_j >= 1e6) + (energy_j >= 1e9)];
-    if (!isnan(energy_j))
-        terminal_line(terminal,
-                      "Energy      %.4g %s, from the CPUs of %zu of %zu nodes and %zu GPUs, "
-                      "whoever used them",
-                      energy_j / unit->factor, unit->name, metered_nodes, summary->nodes.count,
-                      metered_devices);
+    if (isnan(energy_j))
+        return;
+    static const char *const units[] = {"J", "kJ", "MJ", "GJ"};
+    int unit = (energy_j >= 1e3) + (energy_j >= 1e6) + (energy_j >= 1e9);
+    struct text meters = {0};
+    if (metered_devices)
+        text_add(&meters, "%zu GPU%s%s", metered_devices, metered_devices == 1 ? "" : "s",
+                 metered_nodes ? " and " : "");
+    if (metered_nodes)
+        text_add(&meters, "the CPUs of %zu of %zu nodes", metered_nodes, summary->nodes.count);
+    terminal_line(terminal, "Energy      %.4g %s, in %s, whoever used them",
+                  energy_j / pow(1000, unit), units[unit], meters.data ? meters.data : "all");
+    free(meters.data);
 }
 
 void overview_print(const struct terminal *terminal, const struct summary *summary)

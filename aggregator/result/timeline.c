@@ -100,16 +100,6 @@ static const struct h5_column function_columns[] = {
 };
 #undef ROW
 
-#define ROW struct timeline_send
-static const struct h5_column send_columns[] = {
-    H5_COLUMN(rank, COLUMN_I32),
-    H5_COLUMN(peer, COLUMN_I32),
-    TIME_COLUMN(time_ns),
-    H5_COLUMN_IN(bytes, COLUMN_U64, "B"),
-    {0},
-};
-#undef ROW
-
 #define ROW struct timeline_action
 static const struct h5_column action_columns[] = {
     H5_COLUMN(rank, COLUMN_I32),
@@ -165,7 +155,6 @@ static const struct h5_column index_columns[] = {
     RANGE_COLUMNS("device_operations", TIMELINE_DEVICE),
     RANGE_COLUMNS("samples", TIMELINE_SAMPLES),
     RANGE_COLUMNS("function_samples", TIMELINE_FUNCTIONS),
-    RANGE_COLUMNS("further_sends", TIMELINE_FURTHER_SENDS),
     RANGE_COLUMNS("further_actions", TIMELINE_FURTHER_ACTIONS),
     TIME_COLUMN(longest_call_ns),
     {0},
@@ -180,7 +169,6 @@ const struct h5_layout timeline_layouts[TIMELINE_TABLE_COUNT] = {
     [TIMELINE_SAMPLES] = {"samples", sample_columns, sizeof(struct timeline_sample), 0},
     [TIMELINE_FUNCTIONS] = {"function_samples", function_columns, sizeof(struct timeline_function),
                             0},
-    [TIMELINE_FURTHER_SENDS] = {"further_sends", send_columns, sizeof(struct timeline_send), 0},
     [TIMELINE_FURTHER_ACTIONS] = {"further_actions", action_columns, sizeof(struct timeline_action),
                                   0},
 };

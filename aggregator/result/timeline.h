@@ -12,7 +12,6 @@ enum timeline_table {
     TIMELINE_DEVICE,
     TIMELINE_SAMPLES,
     TIMELINE_FUNCTIONS,
-    TIMELINE_FURTHER_SENDS,
     TIMELINE_FURTHER_ACTIONS,
     TIMELINE_TABLE_COUNT,
 };
@@ -109,14 +108,6 @@ struct timeline_function {
     int64_t period_ns;
     int32_t rank;
     name_id name;
-};
-
-/* A send that has no row of its own in `calls`, such as the second of an MPI_Startall. */
-struct timeline_send {
-    int64_t time_ns;
-    uint64_t bytes;
-    int32_t rank;
-    int32_t peer;
 };
 
 /* What a call did beyond its row in `calls`: the receive of an MPI_Sendrecv, the second request of

@@ -10,7 +10,7 @@ from support.synthetic import generate
 MS = 1_000_000
 HOSTILE = "\x1b[2J<b>'$(x)' \u6f22\u5b57"
 TOTALS = ("calls", "kernels", "copies", "regions", "functions", "waits")
-TIMES = ("window_s", "useful_s", "mpi_s", "waited_s", "gpu_wait_s")
+TIMES = ("window_s", "mpi_s", "waited_s", "gpu_wait_s")
 JOBS = {
     "halo": dict(pattern="halo3d", allreduce=True, cause="more_work", guilty=[5], counters=True,
                  work_ns=(MS, 2 * MS), drift_ppm=20),
@@ -26,7 +26,7 @@ JOBS = {
 def job(request, tmp_path_factory):
     path = tmp_path_factory.mktemp(request.param)
     if request.param == "real":
-        run(*mpirun(3, *traced(path, program("imbalance.openmpi"))))
+        run(*mpirun(3, *traced(path, program("medley.openmpi"), 30, HOSTILE)))
     else:
         generate(path, **JOBS[request.param])
     return path
@@ -47,8 +47,16 @@ def figures(result):
     found.update({(pair["waiter"], pair["late"], key, "wait"): pair[key]
                   for pair in result["waits"] for key in ("count", "waited_s")})
     for rank in result["ranks"]:
+        assert rank["useful_s"] == pytest.approx(max(0, rank["window_s"] - rank["mpi_s"]), abs=1e-9)
         found.update(leaves({key: rank[key] for key in TOTALS + TIMES}, (rank["rank"],)))
     return found
+
+
+def differences(first, second):
+    pairs = {key: (first.get(key, "absent"), second.get(key, "absent"))
+             for key in {*first, *second}}
+    return {key: pair for key, pair in pairs.items()
+            if pair[0] != pytest.approx(pair[1], rel=1e-9, abs=1e-7)}
 
 
 def span_of(result):
@@ -63,7 +71,7 @@ def test_narrowing_to_everything_changes_nothing(job):
     assert sorted(narrowed.pop("notes")) == sorted(whole.pop("notes"))
     for result in whole, narrowed:
         result["critical_path"].sort(key=lambda row: row["activity"])
-    assert dict(leaves(narrowed)) == pytest.approx(dict(leaves(whole)), rel=1e-9, abs=1e-8)
+    assert differences(dict(leaves(narrowed)), dict(leaves(whole))) == {}
 
 
 def test_windows_add_up(job):
@@ -78,7 +86,7 @@ def test_windows_add_up(job):
             sums[key] = sums.get(key, 0) + value
         assert sum(rank["caused_wait_s"] for rank in part["ranks"]) == pytest.approx(
             sum(rank["waited_s"] for rank in part["ranks"]), abs=1e-6)
-    assert sums == pytest.approx(figures(whole), abs=1e-7)
+    assert differences(sums, figures(whole)) == {}
     if whole["energy_j"]:
         assert sum(part["energy_j"] for part in parts) == pytest.approx(whole["energy_j"], rel=1e-4)
 
@@ -91,6 +99,18 @@ def test_selected_ranks_keep_their_own_figures(job):
     useful = [whole["ranks"][rank]["useful_s"] for rank in (0, 2)]
     assert narrowed["efficiency"]["load_balance"] == pytest.approx(sum(useful) / 2 / max(useful))
     assert narrowed["missing_ranks"] == []
+
+
+def test_sums_past_the_size_cap_count_only_with_all_of_their_time(tmp_path):
+    command = traced(tmp_path, program("medley.openmpi"), 2000, "step",
+                     options=["--max-size", "64k", "--buffer-size", "64k"])
+    run(*mpirun(1, *command))
+    rank, = report(tmp_path)["ranks"]
+    assert rank["trace_end_s"] < rank["end_s"] and rank["calls"]["MPI_Sendrecv"]["count"] >= 2000
+    assert report(tmp_path, "--ranks", "0")["ranks"][0]["calls"] == rank["calls"]
+    cut = report(tmp_path, "--from", f"{rank['start_s'] + 1e-6:.9f}s")
+    assert cut["ranks"][0]["end_s"] == rank["trace_end_s"]
+    assert "ends before the selection does" in cut["notes"][0]
 
 
 def test_waiting_stays_with_a_culprit_outside_the_selection(tmp_path):
