@@ -24,7 +24,7 @@ static json_t *facts_json(const struct page_source *source)
     } counts[] = {
         {"size", facts->size},
         {"ranks", (int64_t)summary->ranks.count},
-        {"nodes", (int64_t)summary->nodes.count},
+        {"nodes", (int64_t)summary_count_nodes(summary)},
         {"run", facts->run},
         {"runs", facts->runs},
         {"realtime_ms", facts->start_realtime_ns / NS_PER_MS},

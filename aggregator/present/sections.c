@@ -9,20 +9,10 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static size_t count_nodes(const struct summary *summary)
-{
-    struct map nodes = {0};
-    VECTOR_EACH (row, summary->ranks)
-        map_set(&nodes, row->node, 1);
-    size_t count = nodes.count;
-    map_clear(&nodes);
-    return count;
-}
-
 void sections_heading(const struct terminal *terminal, const struct summary *summary)
 {
     const struct job_facts *facts = &summary->facts;
-    size_t nodes = count_nodes(summary);
+    size_t nodes = summary_count_nodes(summary);
     struct text line = {0};
     text_add(&line, "%s: step %s", facts->complete ? "Complete" : "PARTIAL", facts->step);
     if (facts->runs > 1)

@@ -36,6 +36,16 @@ const struct rank_row *summary_rank(const struct summary *summary, int32_t rank)
                    compare_with_row);
 }
 
+size_t summary_count_nodes(const struct summary *summary)
+{
+    struct map nodes = {0};
+    VECTOR_EACH (row, summary->ranks)
+        map_set(&nodes, row->node, 1);
+    size_t count = nodes.count;
+    map_clear(&nodes);
+    return count;
+}
+
 const char *summary_host(const struct summary *summary, const struct rank_row *rank)
 {
     return rank->node < summary->nodes.count

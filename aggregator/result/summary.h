@@ -258,6 +258,9 @@ static inline const char *summary_text(const struct summary *summary, name_id na
 /* NULL for a rank without data. */
 const struct rank_row *summary_rank(const struct summary *summary, int32_t rank);
 
+/* Those on which a rank with a row ran. */
+size_t summary_count_nodes(const struct summary *summary);
+
 const char *summary_host(const struct summary *summary, const struct rank_row *rank);
 
 /* Whether that MPI call opens or closes a rank's window, and so is no part of it. */
