@@ -95,7 +95,9 @@ static void restore_wait(struct restorer *restorer, const struct timeline_call *
         return;
     event->cause = (uint64_t)came_ns;
     event->link = call->late_rank;
-    event->unselected = stretches_overlap_ns(&restorer->selected, waiting) == 0;
+    /* This cancels its own cost, so that it only passes on what selected waits charge to it. */
+    if (stretches_overlap_ns(&restorer->selected, waiting) == 0)
+        event->carried_ns = -(double)event->wait_ns;
     for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         if (restorer->pattern_names[pattern] == call->wait_pattern)
             event->pattern = (uint8_t)pattern;

@@ -15,7 +15,7 @@ struct restore_request {
     const char *scratch;
     /* NULL to restore the selection alone, with all other time as a pause. Otherwise it says for
      * each of the job's rows whether to restore that rank, and only --from and --to cut anything:
-     * the rest is there to explain the selection's waits, and is marked `unselected`. */
+     * the rest is there to explain the selection's waits, and its own waits cost nothing. */
     const bool *context;
 };
 
