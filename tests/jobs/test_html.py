@@ -221,6 +221,7 @@ def check_unharmed(page):
 def test_ten_thousand_ranks_keep_their_outlier(browser, output):
     synthetic.generate(output, ranks=10_000, ranks_per_node=128, steps=3, work_ns=(30_000_000,),
                        cause="more_work", guilty=[7321], wall_error_ns=0)
+    run(RANKSKEW, "merge", output, timeout=600)
     page = open_report(browser, output)
     assert page.path.stat().st_size < 10**7
     assert "10,000 ranks are drawn as" in page.text("#heat")
