@@ -68,7 +68,8 @@ class Caller:
 
     def kill(self, process):
         """As Slurm does: the rank and its writer get no chance to do anything."""
-        self.signal_writers(signal.SIGKILL)
+        # A writer that was killed first would leave the rank time to notice, and to drop calls.
+        self.stop_writers()
         process.kill()
         process.communicate()
         self.signal_writers(signal.SIGKILL)
