@@ -144,6 +144,7 @@ struct process {
     bool damaged;
     bool journal_lost;
     uint16_t main_thread;
+    bool main_is_unsampled; /* addresses are sampled on the thread whose id is the pid */
     enum ending ending;
     uint64_t dropped;
     int64_t first_drop_ns; /* these two are 0 if it did not happen */

@@ -64,6 +64,14 @@ static void pass(struct walker *walker, const struct event *event)
         walker->regions[walker->depth++] = event->region;
 }
 
+static void add_visit(struct usage *usage, int64_t time_ns, bool is_new)
+{
+    usage->time_ns += time_ns;
+    usage->visits += is_new;
+    usage->longest_ns = max_i64(usage->longest_ns, time_ns);
+    usage->squares += (double)time_ns * (double)time_ns;
+}
+
 static void measure_process(struct activities *activities, struct trace *trace,
                             struct process *process)
 {
@@ -82,19 +90,15 @@ static void measure_process(struct activities *activities, struct trace *trace,
         walker.seen = walker.time_ns >= row->start_ns && event->entry_ns <= end_ns &&
                       event->action != ACTION_RESUME && (!paused || event->action == ACTION_PAUSE);
         event->activity = activity_before(activities, &walker, event);
-        if (walker.seen) {
-            /* Runs of polls overlap, which makes this negative for the later ones; the sum is
-             * right. */
-            struct usage *before = activities_usage(activities, process->rank, event->activity);
-            before->time_ns += event->exit_ns - walker.time_ns - event_inside_ns(event);
-            before->visits += !walker.poll_activity;
-        }
-        if (walker.seen && activities_inside(activities, event)) {
-            struct usage *inside =
-                activities_usage(activities, process->rank, activities_inside(activities, event));
-            inside->time_ns += event_inside_ns(event) - event->wait_ns;
-            inside->visits++;
-        }
+        /* Runs of polls overlap, which makes this negative for the later ones; the sum is right. */
+        if (walker.seen)
+            add_visit(activities_usage(activities, process->rank, event->activity),
+                      event->exit_ns - walker.time_ns - event_inside_ns(event),
+                      !walker.poll_activity);
+        if (walker.seen && activities_inside(activities, event))
+            add_visit(
+                activities_usage(activities, process->rank, activities_inside(activities, event)),
+                event_inside_ns(event) - event->wait_ns, true);
         pass(&walker, event);
     }
 }

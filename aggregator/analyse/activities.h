@@ -23,15 +23,23 @@ struct activity {
     double *cost_by_phase; /* PHASE_BINS of them over the job's span, or NULL */
 };
 
+static inline bool activity_is_own_work(const struct activity *activity)
+{
+    return activity->kind == ACTIVITY_STRETCH || activity->kind == ACTIVITY_REGION;
+}
+
 /* One activity on one rank. */
 struct usage {
     int32_t rank;
     uint32_t activity;
     uint64_t visits;
     int64_t time_ns;
+    int64_t longest_ns; /* of the visits */
+    double squares;     /* of their lengths */
     int64_t critical_ns;
-    double cost_ns;    /* the waiting that it caused */
-    double evident_ns; /* the part of that which no error of the clocks could explain */
+    double cost_ns;      /* the waiting that it caused */
+    double evident_ns;   /* the part of that which no error of the clocks could explain */
+    double lead_cost_ns; /* each cost times the share of its visit by which the rank was late */
 };
 
 enum part_kind {
@@ -66,6 +74,13 @@ void activities_clear(struct activities *activities);
 
 /* Made if need be, and valid until then. */
 struct usage *activities_usage(struct activities *activities, int32_t rank, uint32_t activity);
+
+/* The bin of `cost_by_phase` for that time. */
+static inline size_t activities_phase(const struct activities *activities, int64_t time_ns)
+{
+    int64_t bin_ns = (activities->end_ns - activities->start_ns) / PHASE_BINS + 1;
+    return (size_t)max_i64(0, min_i64((time_ns - activities->start_ns) / bin_ns, PHASE_BINS - 1));
+}
 
 /* What the thread does inside the row. */
 static inline uint32_t activities_inside(const struct activities *activities,

@@ -8,9 +8,13 @@
 
 #include <math.h>
 
-/* Two ranks that have not met for this many rows are compared over those alone. */
+/* Two ranks that have not met for many rows are compared over the latest alone. How many is set so
+ * that all comparisons together take time in proportion to the trace. */
 enum {
-    LOOK_BACK_ROWS = 1 << 14
+    FEWEST_LOOK_BACK_ROWS = 256,
+    MOST_LOOK_BACK_ROWS = 1 << 14,
+    LOOKS_PER_ROW = 32,
+    FREE_LOOKS = 1 << 26,
 };
 
 struct blame {
@@ -18,12 +22,25 @@ struct blame {
     struct trace *trace;
     struct profile late;
     struct profile waiter;
+    uint64_t look_back_rows;
     size_t *unsettled; /* for each process: the waits before this row have not had their turn */
 };
 
 struct side {
     const struct process *process;
     struct event *row;
+};
+
+struct interval {
+    int64_t from_ns;
+    int64_t to_ns;
+};
+
+/* What made one wait. */
+struct delay {
+    int32_t rank;
+    struct interval stretch; /* since it last met the waiter */
+    bool evident;
 };
 
 static bool step_back(struct side *side)
@@ -61,7 +78,7 @@ static int64_t last_meeting_ns(const struct blame *blame, struct side waiter, st
                              trace_row(blame->trace, late.process)->start_ns);
     step_back(&sides[0]);
     step_back(&sides[1]);
-    for (int steps = 0; sides[0].row || sides[1].row; steps++) {
+    for (uint64_t steps = 0; sides[0].row || sides[1].row; steps++) {
         size_t later =
             !sides[0].row || (sides[1].row && sides[1].row->exit_ns > sides[0].row->exit_ns);
         const struct event *row = sides[later].row;
@@ -69,7 +86,7 @@ static int64_t last_meeting_ns(const struct blame *blame, struct side waiter, st
             break;
         /* Runs of polls before the waiting call belong to the same wait. */
         int64_t meeting_ns = meeting_at(blame, row, sides[!later].process);
-        if (steps >= LOOK_BACK_ROWS)
+        if (steps >= blame->look_back_rows)
             meeting_ns = row->exit_ns;
         if (meeting_ns != UNKNOWN && meeting_ns < before_ns)
             met_ns = max_i64(met_ns, meeting_ns);
@@ -78,44 +95,53 @@ static int64_t last_meeting_ns(const struct blame *blame, struct side waiter, st
     return met_ns;
 }
 
-/* Returns the late rank's waiting in the stretch. With a `rate`, also passes that much back for
- * each nanosecond of it. */
-static double visit_waits(const struct blame *blame, struct side late, int64_t from_ns,
-                          int64_t to_ns, double rate)
+/* Returns the late rank's waiting in the stretch, up to `most_ns`, taken from the end. With a
+ * `rate`, also passes that much back for each nanosecond of it. */
+static double visit_waits(const struct blame *blame, struct side late, struct interval stretch,
+                          double most_ns, double rate)
 {
     const struct event *unsettled =
         late.process->events + blame->unsettled[late.process - blame->trace->processes.items];
     double total_ns = 0;
-    while (step_back(&late) && late.row->exit_ns > from_ns) {
+    while (total_ns < most_ns && step_back(&late) && late.row->exit_ns > stretch.from_ns) {
         struct event *row = late.row;
         if (!row->wait_ns || row >= unsettled)
             continue;
         int64_t end_ns = waits_end_ns(blame->trace, row);
-        int64_t overlap_ns = min_i64(end_ns, to_ns) - max_i64(row->entry_ns, from_ns);
-        double share_ns = overlap_ns > 0 ? (double)row->wait_ns * (double)overlap_ns /
-                                               (double)(end_ns - row->entry_ns)
-                                         : 0;
+        int64_t overlap_ns =
+            min_i64(end_ns, stretch.to_ns) - max_i64(row->entry_ns, stretch.from_ns);
+        if (overlap_ns <= 0)
+            continue;
+        double share_ns = fmin(most_ns - total_ns, (double)row->wait_ns * (double)overlap_ns /
+                                                       (double)(end_ns - row->entry_ns));
         total_ns += share_ns;
         row->carried_ns += rate * share_ns;
     }
     return total_ns;
 }
 
-static void charge(struct blame *blame, int32_t rank, uint32_t activity, double cost_ns,
-                   bool evident, int64_t time_ns)
+static void spread_over_phases(struct activities *activities, uint32_t activity, double cost_ns,
+                               struct interval stretch)
 {
-    struct activities *activities = &blame->analysis->activities;
-    struct usage *usage = activities_usage(activities, rank, activity);
-    usage->cost_ns += cost_ns;
-    if (!evident)
-        return;
-    usage->evident_ns += cost_ns;
     double **bins = &activities->all.items[activity].cost_by_phase;
     if (!*bins)
         *bins = memory_array(PHASE_BINS, sizeof **bins);
-    double place = (double)(time_ns - activities->start_ns) /
-                   (double)max_i64(1, activities->end_ns - activities->start_ns);
-    (*bins)[(size_t)fmax(0, fmin(place * PHASE_BINS, PHASE_BINS - 1))] += cost_ns;
+    size_t first = activities_phase(activities, stretch.from_ns);
+    size_t last = max_u64(first, activities_phase(activities, stretch.to_ns));
+    for (size_t bin = first; bin <= last; bin++)
+        (*bins)[bin] += cost_ns / (double)(last - first + 1);
+}
+
+/* `lead` is the share of the late rank's time in the activity that the waiter did not need. */
+static void charge(struct blame *blame, const struct delay *delay, uint32_t activity,
+                   double cost_ns, double lead)
+{
+    struct activities *activities = &blame->analysis->activities;
+    struct usage *usage = activities_usage(activities, delay->rank, activity);
+    usage->cost_ns += cost_ns;
+    usage->evident_ns += delay->evident ? cost_ns : 0;
+    usage->lead_cost_ns += lead * cost_ns;
+    spread_over_phases(activities, activity, cost_ns, delay->stretch);
 }
 
 static double excess_ns(const struct blame *blame, uint32_t activity)
@@ -127,7 +153,6 @@ static double excess_ns(const struct blame *blame, uint32_t activity)
 static void settle(struct blame *blame, const struct process *process, struct event *wait)
 {
     const struct activities *activities = &blame->analysis->activities;
-    const struct node_clock *clocks = blame->analysis->clocks.nodes;
     struct side late = {trace_process(blame->trace, wait->cause), NULL};
     late.row = profile_anchor(late.process, trace_event(blame->trace, wait->cause));
     int64_t late_ns = trace_event(blame->trace, wait->cause)->entry_ns;
@@ -136,23 +161,29 @@ static void settle(struct blame *blame, const struct process *process, struct ev
     profile_add(&blame->late, activities, late.process, late.row, met_ns, late_ns);
     profile_add(&blame->waiter, activities, process, wait, met_ns, wait->entry_ns);
 
-    double passed_ns = visit_waits(blame, late, met_ns, late_ns, 0);
+    struct delay delay = {late.process->rank,
+                          {met_ns, late_ns},
+                          (double)wait->wait_ns > clocks_doubt_ns(&blame->analysis->clocks,
+                                                                  process->node,
+                                                                  late.process->node)};
+    double passed_ns = visit_waits(blame, late, delay.stretch, INFINITY, 0);
     double reasons_ns = passed_ns;
     for (size_t index = 0; index < blame->late.touched_count; index++)
         reasons_ns += excess_ns(blame, blame->late.touched[index]);
-    double cost_ns = (wait->unselected ? 0 : (double)wait->wait_ns) + wait->carried_ns;
-    bool evident = process->node == late.process->node ||
-                   (double)wait->wait_ns >
-                       clocks[process->node].doubt_ns + clocks[late.process->node].doubt_ns;
+    double cost_ns = (double)wait->wait_ns + wait->carried_ns;
     if (reasons_ns <= 0)
-        charge(blame, late.process->rank, late.row->activity, cost_ns, evident, late_ns);
+        charge(blame, &delay, late.row->activity, cost_ns, 0);
+    /* Earlier waiting than would fill this wait was hidden behind the waiter's own work. */
+    double felt_ns = fmin(passed_ns, (double)wait->wait_ns);
     if (passed_ns > 0)
-        visit_waits(blame, late, met_ns, late_ns, cost_ns / reasons_ns);
+        visit_waits(blame, late, delay.stretch, felt_ns,
+                    cost_ns * passed_ns / reasons_ns / felt_ns);
     for (size_t index = 0; index < blame->late.touched_count; index++) {
         uint32_t activity = blame->late.touched[index];
-        if (excess_ns(blame, activity) > 0)
-            charge(blame, late.process->rank, activity,
-                   cost_ns * excess_ns(blame, activity) / reasons_ns, evident, late_ns);
+        double more_ns = excess_ns(blame, activity);
+        if (more_ns > 0)
+            charge(blame, &delay, activity, cost_ns * more_ns / reasons_ns,
+                   more_ns / (double)blame->late.time_ns[activity]);
     }
     profile_reset(&blame->late);
     profile_reset(&blame->waiter);
@@ -198,11 +229,23 @@ static void summarise(struct analysis *analysis)
     free(labels);
 }
 
+static uint64_t look_back_rows(const struct trace *trace)
+{
+    uint64_t waits = 1;
+    VECTOR_EACH (pair, trace->summary->waits)
+        waits += pair->count;
+    uint64_t rows = (FREE_LOOKS + LOOKS_PER_ROW * trace->events.count) / waits;
+    return max_u64(FEWEST_LOOK_BACK_ROWS, min_u64(rows, MOST_LOOK_BACK_ROWS));
+}
+
 void blame_charge(struct analysis *analysis)
 {
     struct trace *trace = analysis->trace;
-    struct blame blame = {analysis, trace, profile_create(&analysis->activities),
+    struct blame blame = {analysis,
+                          trace,
                           profile_create(&analysis->activities),
+                          profile_create(&analysis->activities),
+                          look_back_rows(trace),
                           memory_array(trace->processes.count, sizeof(size_t))};
     struct heap queue = {0};
     for (size_t index = 0; index < trace->processes.count; index++) {

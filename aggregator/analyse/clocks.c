@@ -1,8 +1,11 @@
 #include "aggregator/analyse/clocks.h"
 
 #include "aggregator/analyse/clocktree.h"
+#include "aggregator/analyse/prompt.h"
+#include "aggregator/analyse/trend.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     FITTING_ROUNDS = 2, /* the second picks its readings with the drift already taken out */
@@ -56,25 +59,68 @@ static void follow_wall_clock(struct node_clock *node, const struct node_clock *
         node->shift.values[knot] = shift_ns;
 }
 
-static void fit(struct clocks *clocks, const struct evidence *evidence, const struct branch *branch)
+static void keep_within_limits(const struct corridor *corridor, struct curve *curve)
+{
+    struct curve lowest = curve_like(curve);
+    struct curve highest = curve_like(curve);
+    corridor_limits(corridor, &lowest, &highest);
+    for (size_t knot = 0; knot < curve->count; knot++)
+        curve->values[knot] =
+            fmax(lowest.values[knot], fmin(highest.values[knot], curve->values[knot]));
+    free(lowest.values);
+    free(highest.values);
+}
+
+/* Follows simultaneous exits or the prompt messages, whichever there are more of. Returns how
+ * far off that is likely to be, or INFINITY if there are too few. */
+static double follow_hints(const struct corridor *corridor, double latency_ns, struct curve *curve)
+{
+    point_vector prompt = prompt_hints(corridor, latency_ns);
+    bool by_exits = corridor->hints.count >= prompt.count;
+    const point_vector *hints = by_exits ? &corridor->hints : &prompt;
+    double doubt_ns = INFINITY;
+    if (hints->count >= TREND_FEWEST_POINTS) {
+        struct curve wanted = curve_like(curve);
+        doubt_ns = 3 * trend_fit(hints, &wanted) + (by_exits ? corridor->hint_bias : latency_ns);
+        if (corridor->floors.count && corridor->ceilings.count)
+            doubt_ns += corridor_approach(corridor, &wanted, curve);
+        else
+            memcpy(curve->values, wanted.values, curve->count * sizeof *curve->values);
+        free(wanted.values);
+    }
+    free(prompt.items);
+    return doubt_ns;
+}
+
+static void fit(struct clocks *clocks, const struct evidence *evidence, const struct branch *branch,
+                double latency_ns)
 {
     struct node_clock *node = &clocks->nodes[branch->node];
     struct corridor corridor = clocktree_corridor(evidence, branch, false);
-    node->doubt_ns = INFINITY;
-    if (corridor.floors.count && corridor.ceilings.count) {
-        node->doubt_ns = corridor_fit(&corridor, &node->shift);
-        struct curve lowest = curve_like(&node->shift);
-        struct curve highest = curve_like(&node->shift);
-        corridor_limits(&corridor, &lowest, &highest);
-        for (size_t knot = 0; knot < node->shift.count; knot++)
-            node->shift.values[knot] =
-                fmax(lowest.values[knot], fmin(highest.values[knot], node->shift.values[knot]));
-        free(lowest.values);
-        free(highest.values);
-    } else {
+    if (corridor.floors.count && corridor.ceilings.count)
+        corridor_fit_middle(&corridor, &node->shift);
+    else
         follow_wall_clock(node, &clocks->nodes[branch->parent], &corridor);
-    }
+    node->step_doubt_ns = follow_hints(&corridor, latency_ns, &node->shift);
+    keep_within_limits(&corridor, &node->shift);
     corridor_clear(&corridor);
+}
+
+/* Between nodes, as far as any pair shows it; else 0. */
+static double typical_latency_ns(const struct evidence *evidence, const struct branch *branches,
+                                 size_t count)
+{
+    latency_vector latencies = {0};
+    for (size_t index = 1; index < count; index++) {
+        struct corridor corridor = clocktree_corridor(evidence, &branches[index], true);
+        prompt_latencies(&corridor, &latencies);
+        corridor_clear(&corridor);
+    }
+    /* Where few messages are prompt, the corridor is wider than the latency; so take a low one. */
+    double latency_ns =
+        latencies.count ? trend_quantile(latencies.items, latencies.count, 0.25) : 0;
+    free(latencies.items);
+    return latency_ns;
 }
 
 static void move_clock(struct node_clock *node, int64_t own_ns, double amount_ns)
@@ -133,7 +179,7 @@ static void bound(struct clocks *clocks, const struct evidence *evidence,
     struct corridor corridor = clocktree_corridor(evidence, branch, true);
     struct curve limits[2] = {curve_like(&node->shift), curve_like(&node->shift)};
     corridor_limits(&corridor, &limits[0], &limits[1]);
-    double tightest_ns = INFINITY;
+    double narrowest_ns = INFINITY;
     for (size_t knot = 0; knot < node->shift.count; knot++) {
         double x = (double)knot * node->shift.step;
         double bound_ns = 0;
@@ -151,9 +197,13 @@ static void bound(struct clocks *clocks, const struct evidence *evidence,
                 isfinite(own_ns + inherited_ns) ? fmax(bound_ns, own_ns + inherited_ns) : INFINITY;
         }
         bounds[branch->node].values[knot] = bound_ns;
-        tightest_ns = fmin(tightest_ns, bound_ns);
+        narrowest_ns = fmin(narrowest_ns, fabs(limits[1].values[knot] - limits[0].values[knot]));
     }
-    node->doubt_ns = fmin(tightest_ns, node->doubt_ns + parent->doubt_ns);
+    node->step_doubt_ns = fmin(node->step_doubt_ns, narrowest_ns);
+    bool tied = isfinite(node->step_doubt_ns);
+    node->parent = branch->parent;
+    node->island = tied ? parent->island : branch->node;
+    node->doubt_ns = tied ? hypot(node->step_doubt_ns, parent->doubt_ns) : 0;
     free(limits[0].values);
     free(limits[1].values);
     corridor_clear(&corridor);
@@ -168,7 +218,9 @@ static void describe(const struct clocks *clocks, struct summary *summary,
         struct node_row *row = &summary->nodes.items[branches[index].node];
         double bound_ns = bounds[branches[index].node].values[0];
         double span_ns = fmax(1, (double)(node->end_ns - node->origin_ns));
-        const char *method = isfinite(bound_ns) ? "communication" : "wall clock";
+        const char *method = isfinite(bound_ns)                 ? "communication"
+                             : node->island == branches[0].node ? "one-way messages"
+                                                                : "wall clock";
         row->clock_method = names_add(&summary->names, index ? method : "reference");
         row->clock_offset_ns =
             node->origin_ns - reference->origin_ns - llround(node->shift.values[0]);
@@ -193,8 +245,9 @@ void clocks_estimate(struct clocks *clocks, struct trace *trace,
             evidence_gather(&evidence, clocks, trace, collectives);
         free(branches);
         branches = clocktree_grow(&evidence, reference, &count);
+        double latency_ns = typical_latency_ns(&evidence, branches, count);
         for (size_t index = 1; index < count; index++)
-            fit(clocks, &evidence, &branches[index]);
+            fit(clocks, &evidence, &branches[index], latency_ns);
     }
     for (int round = 0; round < REPAIR_ROUNDS && clocks->count > 1; round++) {
         repair(clocks, &evidence, reference);
@@ -204,8 +257,7 @@ void clocks_estimate(struct clocks *clocks, struct trace *trace,
     }
     trace->summary->facts.acausal_messages = (int64_t)evidence.acausal;
 
-    free(branches);
-    branches = clocktree_grow(&evidence, reference, &count);
+    clocks->nodes[reference].parent = clocks->nodes[reference].island = reference;
     struct curve *bounds = memory_array(clocks->count, sizeof *bounds);
     for (size_t index = 0; index < count; index++) {
         bounds[branches[index].node] = curve_like(&clocks->nodes[0].shift);
@@ -218,6 +270,18 @@ void clocks_estimate(struct clocks *clocks, struct trace *trace,
     free(bounds);
     free(branches);
     evidence_clear(&evidence);
+}
+
+double clocks_doubt_ns(const struct clocks *clocks, uint32_t first, uint32_t second)
+{
+    const struct node_clock *nodes = clocks->nodes;
+    if (first == second)
+        return 0;
+    if (nodes[first].parent == second || nodes[second].parent == first)
+        return nodes[nodes[first].parent == second ? first : second].step_doubt_ns;
+    return nodes[first].island == nodes[second].island
+               ? nodes[first].doubt_ns + nodes[second].doubt_ns
+               : INFINITY;
 }
 
 void clocks_clear(struct clocks *clocks)

@@ -11,7 +11,10 @@ struct node_clock {
     int64_t end_ns;
     int64_t wall_ns;    /* CLOCK_REALTIME at the origin */
     struct curve shift; /* aligned time is x + shift(x) */
-    /* A wait for this node that is shorter than this may be an error of alignment. */
+    uint32_t parent;    /* the node that it was fitted to */
+    uint32_t island;    /* the first of the nodes that a chain of communication ties it to */
+    /* How far off it is likely to be, against those two: */
+    double step_doubt_ns;
     double doubt_ns;
 };
 
@@ -26,6 +29,9 @@ void clocks_estimate(struct clocks *clocks, struct trace *trace,
 
 /* Converts every time in the trace. */
 void clocks_apply(const struct clocks *clocks, struct trace *trace);
+
+/* A wait between these nodes that is shorter than this may be an error of alignment. */
+double clocks_doubt_ns(const struct clocks *clocks, uint32_t first, uint32_t second);
 
 void clocks_clear(struct clocks *clocks);
 

@@ -22,7 +22,9 @@ static double width_of(const struct evidence *evidence, const struct edge *edge)
         width_ns = fmin(width_ns, fabs(latest_ns[0] + latest_ns[1]));
     }
     /* Hints make up for a corridor that lateness has widened. */
-    return hints >= 8 ? fmin(width_ns, 2 * evidence->shortest_collective_ns) : width_ns;
+    return hints >= 8 && width_ns < ONE_WAY_WIDTH_NS
+               ? fmin(width_ns, 2 * evidence->shortest_meeting_ns)
+               : width_ns;
 }
 
 struct growth {
@@ -49,13 +51,14 @@ static void place(struct growth *growth, struct branch branch, double distance_n
 
 static void grow_from(struct growth *growth, uint32_t node, uint32_t parent)
 {
-    place(growth, (struct branch){node, parent, NULL}, 0);
+    place(growth, (struct branch){node, parent, 0}, 0);
     while (growth->frontier.entries.count) {
         struct heap_entry nearest = heap_pop(&growth->frontier);
         const struct edge *edge = &growth->evidence->edges.items[nearest.item / 2];
         size_t side = nearest.item % 2;
         if (!growth->placed[edge->nodes[side]])
-            place(growth, (struct branch){edge->nodes[side], edge->nodes[!side], edge},
+            place(growth,
+                  (struct branch){edge->nodes[side], edge->nodes[!side], nearest.item / 2 + 1},
                   -nearest.key);
     }
 }
@@ -91,7 +94,7 @@ struct corridor clocktree_corridor(const struct evidence *evidence, const struct
 {
     const struct node_clock *node = &evidence->clocks->nodes[branch->node];
     const struct node_clock *parent = &evidence->clocks->nodes[branch->parent];
-    struct corridor corridor = {.hint_bias = evidence->shortest_collective_ns};
+    struct corridor corridor = {.hint_bias = evidence->shortest_meeting_ns};
     size_t side = branch->node > branch->parent;
     point_vector *targets[READING_KINDS] = {
         [LOW_BEFORE_HIGH] = side ? &corridor.floors : &corridor.ceilings,
@@ -100,13 +103,14 @@ struct corridor clocktree_corridor(const struct evidence *evidence, const struct
     };
     for (size_t stretch = 0; branch->edge && stretch < evidence->stretches; stretch++) {
         for (size_t kind = 0; kind < READING_KINDS; kind++) {
-            const struct reading *reading = &branch->edge->readings[stretch][kind];
+            const struct reading *reading =
+                &evidence->edges.items[branch->edge - 1].readings[stretch][kind];
             if (!reading->present)
                 continue;
             double x = (double)(reading->own_ns[side] - node->origin_ns);
             double parent_ns = raw ? (double)(reading->own_ns[!side] - parent->origin_ns)
                                    : clocks_aligned(parent, reading->own_ns[!side]);
-            *VECTOR_ADD(*targets[kind]) = (struct point){x, parent_ns - x};
+            *VECTOR_ADD(*targets[kind]) = (struct point){x, parent_ns - x, reading->blocked_ns};
         }
     }
     corridor_sort(&corridor);

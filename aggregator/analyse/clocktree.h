@@ -7,7 +7,7 @@
 struct branch {
     uint32_t node;
     uint32_t parent;
-    const struct edge *edge; /* NULL where the node talks to none of those before it */
+    size_t edge; /* 1 + its place; 0 where the node talks to none of those before it */
 };
 
 /* Every used node, each after its parent, starting with `reference`. The caller frees them. */

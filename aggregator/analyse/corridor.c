@@ -4,11 +4,12 @@
 
 /* Of two lines that clear the corridor about equally well, the flatter one is taken. */
 #define SLOPE_PENALTY 0.05
+/* A limit missed by this little is mended where it is, and does not hold a whole curve back. */
+#define SMALL_TRESPASS_NS 500.0
 
 enum {
     SEARCH_STEPS = 48,
     SPLIT_DEPTH_LIMIT = 12,
-    FEWEST_HINTS = 5
 };
 
 struct span {
@@ -93,10 +94,10 @@ static const struct point *first_after(struct span span, double x)
     return point;
 }
 
-/* Fills the curve from `from_x` to `to_x`, and returns the narrowest margin. */
+/* Fills the curve from `from_x` to `to_x`. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static double fit_piece(struct span floors, struct span ceilings, double from_x, double to_x,
-                        int depth, struct curve *curve)
+static void fit_piece(struct span floors, struct span ceilings, double from_x, double to_x,
+                      int depth, struct curve *curve)
 {
     double bend_x = 0;
     struct line line = widest_line(floors, ceilings, &bend_x);
@@ -104,100 +105,55 @@ static double fit_piece(struct span floors, struct span ceilings, double from_x,
         const struct point *floor_cut = first_after(floors, bend_x);
         const struct point *ceiling_cut = first_after(ceilings, bend_x);
         if (floor_cut > floors.first && floor_cut < floors.end && ceiling_cut > ceilings.first &&
-            ceiling_cut < ceilings.end)
-            return fmin(fit_piece((struct span){floors.first, floor_cut},
-                                  (struct span){ceilings.first, ceiling_cut}, from_x, bend_x,
-                                  depth + 1, curve),
-                        fit_piece((struct span){floor_cut, floors.end},
-                                  (struct span){ceiling_cut, ceilings.end}, bend_x, to_x, depth + 1,
-                                  curve));
+            ceiling_cut < ceilings.end) {
+            fit_piece((struct span){floors.first, floor_cut},
+                      (struct span){ceilings.first, ceiling_cut}, from_x, bend_x, depth + 1, curve);
+            fit_piece((struct span){floor_cut, floors.end},
+                      (struct span){ceiling_cut, ceilings.end}, bend_x, to_x, depth + 1, curve);
+            return;
+        }
     }
     for (size_t knot = 0; knot < curve->count; knot++) {
         double x = (double)knot * curve->step;
         if (x > from_x && x <= to_x)
             curve->values[knot] = line.level + line.slope * x;
     }
-    return line.margin;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-static double median(double *numbers, size_t count)
-{
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
-    return numbers[count / 2];
-}
-
-/* How far hints typically lie off the line through their two neighbours. */
-static double scatter_of(const point_vector *hints)
-{
-    double *offsets = memory_array(hints->count, sizeof *offsets);
-    for (size_t index = 2; index < hints->count; index++) {
-        const struct point *three = &hints->items[index - 2];
-        double share = (three[1].x - three[0].x) / fmax(three[2].x - three[0].x, 1);
-        offsets[index - 2] = fabs(three[1].y - three[0].y - share * (three[2].y - three[0].y));
-    }
-    double scatter = median(offsets, hints->count - 2);
-    free(offsets);
-    return scatter;
-}
-
-/* The median of what the lines through pairs of nearby hints say, which outliers do not move. */
-static double hinted_at(const point_vector *hints, size_t next, double x)
-{
-    enum {
-        WINDOW = 8
-    };
-    size_t count = min_u64(WINDOW, hints->count);
-    const struct point *near =
-        hints->items + min_u64(next - min_u64(next, count / 2), hints->count - count);
-    double numbers[WINDOW * WINDOW];
-    size_t pairs = 0;
-    for (size_t first = 0; first < count; first++) {
-        for (size_t second = first + 1; second < count; second++)
-            numbers[pairs++] =
-                (near[second].y - near[first].y) / fmax(near[second].x - near[first].x, 1);
-    }
-    double slope = fmax(-CORRIDOR_DRIFT_LIMIT, fmin(CORRIDOR_DRIFT_LIMIT, median(numbers, pairs)));
-    for (size_t index = 0; index < count; index++)
-        numbers[index] = near[index].y + slope * (x - near[index].x);
-    return median(numbers, count);
-}
-
-/* A node that is always late sets a tight limit on one side only, and the middle of that corridor
- * is far from the truth. The hints then decide. */
-static void follow_hints(const struct corridor *corridor, double margin, double tolerance,
-                         struct curve *curve)
-{
-    size_t next = 0;
-    for (size_t knot = 0; knot < curve->count; knot++) {
-        double x = (double)knot * curve->step;
-        while (next < corridor->hints.count && corridor->hints.items[next].x < x)
-            next++;
-        /* Beyond the hints, their local slope is a poorer guide than the line's. */
-        double inside_x = fmax(corridor->hints.items[0].x,
-                               fmin(x, corridor->hints.items[corridor->hints.count - 1].x));
-        double hinted = hinted_at(&corridor->hints, next, margin > tolerance ? x : inside_x);
-        if (margin > tolerance || (inside_x == x && fabs(hinted - curve->values[knot]) > tolerance))
-            curve->values[knot] = hinted;
-    }
-}
-
-double corridor_fit(const struct corridor *corridor, struct curve *curve)
+void corridor_fit_middle(const struct corridor *corridor, struct curve *curve)
 {
     const point_vector *floors = &corridor->floors;
     const point_vector *ceilings = &corridor->ceilings;
-    double margin = fit_piece((struct span){floors->items, floors->items + floors->count},
-                              (struct span){ceilings->items, ceilings->items + ceilings->count},
-                              -INFINITY, INFINITY, 0, curve);
-    if (corridor->hints.count < FEWEST_HINTS)
-        return INFINITY;
-    double tolerance = 3 * scatter_of(&corridor->hints) + corridor->hint_bias;
-    follow_hints(corridor, margin, tolerance, curve);
-    return tolerance;
+    fit_piece((struct span){floors->items, floors->items + floors->count},
+              (struct span){ceilings->items, ceilings->items + ceilings->count}, -INFINITY,
+              INFINITY, 0, curve);
+}
+
+/* The share of the way to `wanted` that these floors (`sign` 1) or ceilings (-1) leave open. */
+static double open_share(const point_vector *points, double sign, const struct curve *wanted,
+                         const struct curve *curve)
+{
+    double share = 1;
+    VECTOR_EACH (point, *points) {
+        double room = fmax(0, sign * (curve_at(curve, point->x) - point->y));
+        double way = sign * (curve_at(curve, point->x) - curve_at(wanted, point->x));
+        if (way > room + SMALL_TRESPASS_NS)
+            share = fmin(share, (room + SMALL_TRESPASS_NS) / way);
+    }
+    return share;
+}
+
+double corridor_approach(const struct corridor *corridor, const struct curve *wanted,
+                         struct curve *curve)
+{
+    double share = fmin(open_share(&corridor->floors, 1, wanted, curve),
+                        open_share(&corridor->ceilings, -1, wanted, curve));
+    double left = 0;
+    for (size_t knot = 0; knot < curve->count; knot++) {
+        curve->values[knot] += share * (wanted->values[knot] - curve->values[knot]);
+        left = fmax(left, fabs(wanted->values[knot] - curve->values[knot]));
+    }
+    return left;
 }
 
 /* With `sign` 1 the tightest ceiling at each knot, and with -1 the tightest floor. */

@@ -11,6 +11,7 @@
 struct point {
     double x;
     double y;
+    double blocked; /* of a floor or ceiling: how long the receiver was in its call */
 };
 
 typedef VECTOR(struct point) point_vector;
@@ -41,9 +42,13 @@ static inline double curve_at(const struct curve *curve, double x)
 void corridor_sort(struct corridor *corridor);
 void corridor_clear(struct corridor *corridor);
 
-/* Needs a floor and a ceiling. Returns how far off the hints make the curve likely to be, or
- * INFINITY without enough of them. */
-double corridor_fit(const struct corridor *corridor, struct curve *curve);
+/* The straight pieces that keep furthest from floors and ceilings. Needs one of each. */
+void corridor_fit_middle(const struct corridor *corridor, struct curve *curve);
+
+/* Moves `curve` towards `wanted`, as far as no floor or ceiling stops it. Returns the furthest that
+ * it then lies from `wanted`. */
+double corridor_approach(const struct corridor *corridor, const struct curve *wanted,
+                         struct curve *curve);
 
 /* The limits that hold at each x of `lowest`, given the drift limit; infinite where none does. */
 void corridor_limits(const struct corridor *corridor, struct curve *lowest, struct curve *highest);

@@ -7,11 +7,14 @@
 
 /* Below this ratio, two amounts count as the same. */
 #define SAME_WITHIN 1.05
+/* From this ratio of ranks to a core or GPU, the sharing is uneven. */
+#define CROWDED 1.1
 
 struct inquiry {
     const struct analysis *analysis;
     const struct trace *trace;
-    const struct suspect *suspect;
+    struct suspect *suspect;
+    bool covers_all_work;
     struct text reason;
 };
 
@@ -22,7 +25,13 @@ static struct contrast contrast_of(const struct inquiry *inquiry, double *values
 
 static bool is_about_kernel(const struct suspect *suspect)
 {
-    return suspect->persistent && suspect->part && suspect->part_kind == PART_KERNEL;
+    return suspect->part.name && suspect->part.kind == PART_KERNEL;
+}
+
+static bool is_own_work(const struct inquiry *inquiry)
+{
+    return activity_is_own_work(
+        &inquiry->analysis->activities.all.items[inquiry->suspect->activity]);
 }
 
 enum figure {
@@ -50,7 +59,7 @@ static struct contrast figure_of(const struct inquiry *inquiry, enum total_kind 
 static bool is_serial(struct inquiry *inquiry)
 {
     const struct suspect *suspect = inquiry->suspect;
-    if (suspect->persistent || suspect->on_path_share < 0.8)
+    if (suspect->lateness != LATE_IN_TURN)
         return false;
     text_add(&inquiry->reason,
              "They take turns: %.0f%% of this work is done by one rank at a time.",
@@ -58,28 +67,30 @@ static bool is_serial(struct inquiry *inquiry)
     return true;
 }
 
-/* The shortest run of bins that holds most of the cost. */
+/* The shortest run of bins that holds most of the suspect's cost, beside an even share of what
+ * other ranks cost. It is a phase if it would be under half of the run without the time it lost. */
 static bool is_one_phase(struct inquiry *inquiry)
 {
+    const struct suspect *suspect = inquiry->suspect;
     const struct activities *activities = &inquiry->analysis->activities;
-    const double *bins = activities->all.items[inquiry->suspect->activity].cost_by_phase;
+    const double most = 0.85;
     double before[PHASE_BINS + 1] = {0};
     for (size_t bin = 0; bin < PHASE_BINS; bin++)
-        before[bin + 1] = before[bin] + bins[bin];
-    double bin_ns = (double)(activities->end_ns - activities->start_ns) / PHASE_BINS;
-    for (size_t width = 1; width <= PHASE_BINS / 2; width++) {
+        before[bin + 1] = before[bin] + suspect->cost_by_phase[bin];
+    double run_ns = (double)(activities->end_ns - activities->start_ns);
+    double bin_ns = run_ns / PHASE_BINS;
+    double lost_ns =
+        suspect->lateness == LATE_ALWAYS ? suspect->time_ns.guilty - suspect->time_ns.others : 0;
+    double longest_ns = most * fmin((run_ns + lost_ns) / 2, 0.85 * run_ns);
+    double background_ns = (before[PHASE_BINS] - suspect->cost_ns) / PHASE_BINS;
+    for (size_t width = 1; (double)width * bin_ns < longest_ns; width++) {
         for (size_t first = 0; first + width <= PHASE_BINS; first++) {
-            if (before[first + width] - before[first] < 0.9 * before[PHASE_BINS])
+            if (before[first + width] - before[first] - background_ns * (double)width <
+                most * suspect->cost_ns)
                 continue;
-            /* A cost is binned where its wait ends, so the phase began earlier by about that. */
-            double lead_ns = width < 3 ? inquiry->suspect->saving_ns : 0;
-            if ((double)width * bin_ns + lead_ns > bin_ns * PHASE_BINS / 2)
-                return false;
-            text_add(
-                &inquiry->reason, "It happens in one phase only, from about %s to %s.",
-                text_time(fmax(0, (double)first * bin_ns - lead_ns) + (double)activities->start_ns)
-                    .words,
-                text_time((double)(first + width) * bin_ns + (double)activities->start_ns).words);
+            double from_ns = (double)activities->start_ns + (double)first * bin_ns;
+            text_add(&inquiry->reason, "It happens in one phase only, mostly from %s to %s.",
+                     text_time(from_ns).words, text_time(from_ns + (double)width * bin_ns).words);
             return true;
         }
     }
@@ -88,22 +99,22 @@ static bool is_one_phase(struct inquiry *inquiry)
 
 static bool is_moving(struct inquiry *inquiry)
 {
-    if (!inquiry->suspect->persistent)
+    if (inquiry->suspect->lateness != LATE_ALWAYS)
         text_add(&inquiry->reason,
                  "The late rank changes from step to step, so the totals look balanced.");
-    return !inquiry->suspect->persistent;
+    return inquiry->suspect->lateness != LATE_ALWAYS;
 }
 
 static bool has_more_gpu_work(struct inquiry *inquiry)
 {
     const struct suspect *suspect = inquiry->suspect;
-    if (!suspect->part || suspect->part_kind == PART_FUNCTION)
+    if (!suspect->part.name || suspect->part.kind == PART_FUNCTION)
         return false;
-    bool kernel = suspect->part_kind == PART_KERNEL;
+    bool kernel = suspect->part.kind == PART_KERNEL;
     struct contrast count =
-        figure_of(inquiry, kernel ? TOTAL_KERNEL : TOTAL_COPY, suspect->part, FIGURE_COUNT);
+        figure_of(inquiry, kernel ? TOTAL_KERNEL : TOTAL_COPY, suspect->part.name, FIGURE_COUNT);
     struct contrast amount =
-        figure_of(inquiry, kernel ? TOTAL_KERNEL : TOTAL_COPY, suspect->part, FIGURE_AMOUNT);
+        figure_of(inquiry, kernel ? TOTAL_KERNEL : TOTAL_COPY, suspect->part.name, FIGURE_AMOUNT);
     if (count.guilty > count.others * SAME_WITHIN)
         text_add(&inquiry->reason, "That is more work: %.0f %s against %.0f.", count.guilty,
                  kernel ? "launches" : "copies", count.others);
@@ -116,23 +127,40 @@ static bool has_more_gpu_work(struct inquiry *inquiry)
 static bool has_other_code(struct inquiry *inquiry)
 {
     if (!is_about_kernel(inquiry->suspect) ||
-        !surroundings_code_differs(inquiry->trace, inquiry->suspect, inquiry->suspect->part))
+        !surroundings_code_differs(inquiry->trace, inquiry->suspect, inquiry->suspect->part.name))
         return false;
     text_add(&inquiry->reason,
              "The grids are the same, but the kernel comes from a different code object.");
     return true;
 }
 
+/* Of ranks that share something, the one that gets it last is late, but all are the cause. */
+static struct contrast include_sharers(struct inquiry *inquiry, uint64_t *keys,
+                                       double *(*crowding)(const struct trace *trace))
+{
+    suspect_add_sharers(inquiry->suspect, inquiry->analysis, keys);
+    inquiry->suspect->part = inquiry->suspect->main_part;
+    return contrast_of(inquiry, crowding(inquiry->trace));
+}
+
+static void add_elsewhere(struct inquiry *inquiry, struct contrast sharers)
+{
+    if (!isnan(sharers.others))
+        text_add(&inquiry->reason, ", against %.3g elsewhere", sharers.others);
+    text_add(&inquiry->reason, ".");
+}
+
 static bool shares_gpu(struct inquiry *inquiry)
 {
     struct contrast sharers = contrast_of(inquiry, surroundings_ranks_per_device(inquiry->trace));
     if (inquiry->suspect->activity != inquiry->analysis->activities.gpu_wait ||
-        !(sharers.guilty > sharers.others * 1.2))
+        !(sharers.guilty > sharers.others * CROWDED))
         return false;
-    text_add(
-        &inquiry->reason,
-        "The work is the same, but %.3g ranks share each of their GPUs, against %.3g elsewhere.",
-        sharers.guilty, sharers.others);
+    sharers = include_sharers(inquiry, surroundings_devices(inquiry->trace),
+                              surroundings_ranks_per_device);
+    text_add(&inquiry->reason, "The work is the same, but %.3g ranks share each of their GPUs",
+             sharers.guilty);
+    add_elsewhere(inquiry, sharers);
     return true;
 }
 
@@ -142,11 +170,11 @@ static bool has_harder_data(struct inquiry *inquiry)
     const struct suspect *suspect = inquiry->suspect;
     if (!is_about_kernel(suspect))
         return false;
-    struct contrast own = figure_of(inquiry, TOTAL_KERNEL, suspect->part, FIGURE_TIME);
+    struct contrast own = figure_of(inquiry, TOTAL_KERNEL, suspect->part.name, FIGURE_TIME);
     spread_vector kernels = summary_spreads(inquiry->trace->summary, TOTAL_KERNEL);
     struct contrast rest = {0};
     for (size_t index = 0; index < min_u64(kernels.count, 16); index++) {
-        if (kernels.items[index].name == suspect->part)
+        if (kernels.items[index].name == suspect->part.name)
             continue;
         struct contrast time =
             figure_of(inquiry, TOTAL_KERNEL, kernels.items[index].name, FIGURE_TIME);
@@ -176,7 +204,7 @@ static bool has_slower_device(struct inquiry *inquiry)
     const struct suspect *suspect = inquiry->suspect;
     if (!is_about_kernel(suspect))
         return false;
-    struct contrast time = figure_of(inquiry, TOTAL_KERNEL, suspect->part, FIGURE_TIME);
+    struct contrast time = figure_of(inquiry, TOTAL_KERNEL, suspect->part.name, FIGURE_TIME);
     if (!(time.guilty > time.others * SAME_WITHIN))
         return false;
     char *device = surroundings_name_device(inquiry->trace, suspect);
@@ -193,12 +221,15 @@ static bool has_slower_device(struct inquiry *inquiry)
 static bool shares_core(struct inquiry *inquiry)
 {
     struct contrast crowding = contrast_of(inquiry, surroundings_ranks_per_cpu(inquiry->trace));
-    if (!(crowding.guilty > 1 && crowding.guilty > crowding.others * 1.2))
+    if (!is_own_work(inquiry) ||
+        !(crowding.guilty > 1 && crowding.guilty > crowding.others * CROWDED))
         return false;
-    text_add(
-        &inquiry->reason,
-        "They share a core: %.3g ranks are bound to each of their CPUs, against %.3g elsewhere.",
-        crowding.guilty, crowding.others);
+    crowding =
+        include_sharers(inquiry, surroundings_cpu_sets(inquiry->trace), surroundings_ranks_per_cpu);
+    inquiry->covers_all_work = true;
+    text_add(&inquiry->reason, "They share a core: %.3g ranks are bound to each of their CPUs",
+             crowding.guilty);
+    add_elsewhere(inquiry, crowding);
     return true;
 }
 
@@ -209,10 +240,11 @@ static bool has_slower_node(struct inquiry *inquiry)
         contrast_of(inquiry, surroundings_counter(inquiry->trace, "cpu_frequency"));
     /* The clock must account for a good part of the difference. */
     double slowdown = suspect->time_ns.guilty / suspect->time_ns.others - 1;
-    if (suspect->activity == inquiry->analysis->activities.gpu_wait ||
+    if (!is_own_work(inquiry) ||
         !(hz.others > hz.guilty * SAME_WITHIN && hz.others / hz.guilty - 1 > slowdown / 2))
         return false;
     const struct summary *summary = inquiry->trace->summary;
+    inquiry->covers_all_work = true;
     text_add(
         &inquiry->reason, "Their CPUs run at %.0f against %.0f MHz: a slower node (%s).",
         hz.guilty / 1e6, hz.others / 1e6,
@@ -224,7 +256,9 @@ static bool has_slower_node(struct inquiry *inquiry)
 static bool has_more_work(struct inquiry *inquiry)
 {
     const struct suspect *suspect = inquiry->suspect;
-    if (suspect->visits.guilty > suspect->visits.others * SAME_WITHIN)
+    double more_passes = suspect->visits.guilty / suspect->visits.others - 1;
+    double more_time = suspect->time_ns.guilty / suspect->time_ns.others - 1;
+    if (more_passes > SAME_WITHIN - 1 && more_passes >= more_time / 2)
         text_add(&inquiry->reason, "That is more work: %.0f passes against %.0f.",
                  suspect->visits.guilty, suspect->visits.others);
     else if (suspect->time_ns.guilty < 3 * suspect->time_ns.others &&
@@ -265,13 +299,14 @@ static const struct check {
     {has_more_work, "more_work", REBALANCE},
 };
 
-struct diagnosis diagnosis_make(const struct analysis *analysis, const struct suspect *suspect)
+struct diagnosis diagnosis_make(const struct analysis *analysis, struct suspect *suspect)
 {
-    struct inquiry inquiry = {analysis, analysis->trace, suspect, {0}};
+    struct inquiry inquiry = {analysis, analysis->trace, suspect, false, {0}};
     const struct check *check = checks;
     while (!check->recognises(&inquiry))
         check++;
-    return (struct diagnosis){check->kind, text_release(&inquiry.reason), check->next_step};
+    return (struct diagnosis){check->kind, text_release(&inquiry.reason), check->next_step,
+                              inquiry.covers_all_work};
 }
 
 bool diagnosis_is_contended(const struct analysis *analysis)

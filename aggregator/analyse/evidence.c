@@ -2,13 +2,15 @@
 
 #include <math.h>
 
-/* Stretches of all edges together; each takes 72 bytes. */
-#define READING_BUDGET (UINT64_C(3) << 20)
+/* Stretches of all edges together; each takes 96 bytes. */
+#define READING_BUDGET (UINT64_C(9) << 18)
 #define SMALL_COLLECTIVE_BYTES 1024
+#define LARGE_MESSAGE_BYTES (16 * KIB)
 
 struct moment {
     uint32_t node;
     int64_t own_ns;
+    int64_t blocked_ns; /* until then */
 };
 
 static struct edge *edge_between(struct evidence *evidence, uint32_t low, uint32_t high)
@@ -38,7 +40,8 @@ static void keep(struct evidence *evidence, struct moment first, struct moment s
     enum reading_kind ordered = swapped ? HIGH_BEFORE_LOW : LOW_BEFORE_HIGH;
     struct reading *reading = &edge->readings[stretch][simultaneous ? SIMULTANEOUS : ordered];
     if (!reading->present || slack_ns < reading->slack_ns)
-        *reading = (struct reading){{low.own_ns, high.own_ns}, (float)slack_ns, true};
+        *reading = (struct reading){
+            {low.own_ns, high.own_ns}, (float)slack_ns, (float)second.blocked_ns, true};
 }
 
 /* Returns the slack. */
@@ -61,8 +64,9 @@ static double note_dependency(struct evidence *evidence, uint32_t sender_node,
     const struct event *completion = event_completion(receiver);
     if (!completion)
         return 0;
-    return note_order(evidence, (struct moment){sender_node, sender->entry_ns},
-                      (struct moment){receiver_node, completion->exit_ns});
+    int64_t call_ns = completion->exit_ns - completion->entry_ns;
+    return note_order(evidence, (struct moment){sender_node, sender->entry_ns, 0},
+                      (struct moment){receiver_node, completion->exit_ns, call_ns});
 }
 
 static void note_exits(struct evidence *evidence, uint32_t node, const struct event *event,
@@ -73,12 +77,35 @@ static void note_exits(struct evidence *evidence, uint32_t node, const struct ev
         return;
     double own_ns = (double)event_inside_ns(event);
     double other_ns = (double)event_inside_ns(other);
-    evidence->shortest_collective_ns =
-        fmin(evidence->shortest_collective_ns, fmin(own_ns, other_ns));
+    evidence->shortest_meeting_ns = fmin(evidence->shortest_meeting_ns, fmin(own_ns, other_ns));
     /* The shorter both calls, the less can lie between their exits. */
     if (node != other_node)
-        keep(evidence, (struct moment){node, event->exit_ns},
-             (struct moment){other_node, other->exit_ns}, true, own_ns + other_ns);
+        keep(evidence, (struct moment){node, event->exit_ns, 0},
+             (struct moment){other_node, other->exit_ns, 0}, true, own_ns + other_ns);
+}
+
+/* A large send that lasted far longer than its receive was waiting for it, and both end together.
+ */
+static void note_rendezvous(struct evidence *evidence, uint32_t sender_node,
+                            const struct event *send, uint32_t node, const struct event *receive)
+{
+    if (sender_node == node || send->action != ACTION_SEND || receive->action != ACTION_RECEIVE ||
+        (send->flags | receive->flags) & ROW_UNFINISHED || send->bytes < LARGE_MESSAGE_BYTES ||
+        event_inside_ns(send) < 8 * event_inside_ns(receive))
+        return;
+    double transfer_ns = (double)event_inside_ns(receive);
+    evidence->shortest_meeting_ns = fmin(evidence->shortest_meeting_ns, transfer_ns);
+    keep(evidence, (struct moment){sender_node, send->exit_ns, 0},
+         (struct moment){node, receive->exit_ns, 0}, true, transfer_ns);
+}
+
+static void note_message(struct evidence *evidence, const struct trace *trace, uint32_t node,
+                         const struct event *receive)
+{
+    uint32_t sender_node = trace_process(trace, receive->partner)->node;
+    const struct event *send = trace_event(trace, receive->partner);
+    evidence->acausal += note_dependency(evidence, sender_node, send, node, receive) < 0;
+    note_rendezvous(evidence, sender_node, send, node, receive);
 }
 
 /* Each rank is set against one other: the root, or else the lowest. */
@@ -107,13 +134,13 @@ void evidence_gather(struct evidence *evidence, const struct clocks *clocks, str
     evidence_clear(evidence);
     evidence->clocks = clocks;
     evidence->stretches = clocks->nodes[0].shift.count - 1;
-    evidence->shortest_collective_ns = INFINITY;
+    evidence->shortest_meeting_ns = INFINITY;
     VECTOR_EACH (probe, trace->probes) {
         const struct process *from = trace_primary(trace, probe->from_rank);
         const struct process *to = trace_primary(trace, probe->to_rank);
         if (from && to)
-            note_order(evidence, (struct moment){from->node, probe->from_ns},
-                       (struct moment){to->node, probe->to_ns});
+            note_order(evidence, (struct moment){from->node, probe->from_ns, 0},
+                       (struct moment){to->node, probe->to_ns, 0});
     }
     VECTOR_EACH (process, trace->processes) {
         for (const struct event *event = process->events;
@@ -125,9 +152,7 @@ void evidence_gather(struct evidence *evidence, const struct clocks *clocks, str
                 note_collective(evidence, trace, collectives_instance(collectives, event),
                                 process->node, event);
             else if (event_receives(event))
-                evidence->acausal +=
-                    note_dependency(evidence, trace_process(trace, event->partner)->node,
-                                    trace_event(trace, event->partner), process->node, event) < 0;
+                note_message(evidence, trace, process->node, event);
         }
     }
 }

@@ -8,7 +8,7 @@
 enum reading_kind {
     LOW_BEFORE_HIGH, /* the lower-numbered node's moment came first */
     HIGH_BEFORE_LOW,
-    SIMULTANEOUS, /* probably: both left one small collective */
+    SIMULTANEOUS, /* probably: both left one small collective, or one rendezvous */
     READING_KINDS,
 };
 
@@ -16,6 +16,7 @@ enum reading_kind {
 struct reading {
     int64_t own_ns[2]; /* the lower-numbered node's first */
     float slack_ns;    /* under the alignment so far; the least is kept */
+    float blocked_ns;  /* how long the later moment's call had lasted */
     bool present;
 };
 
@@ -29,11 +30,11 @@ struct evidence {
     VECTOR(struct edge) edges;
     struct map edge_places;
     size_t stretches;
-    double shortest_collective_ns;
+    double shortest_meeting_ns;
     uint64_t acausal; /* messages that arrive before they are sent, under the alignment so far */
 };
 
-/* Replaces what `evidence` held. It starts as {0}. */
+/* Replaces what `evidence` held. It starts as {0}. Each edge gets the same place as before. */
 void evidence_gather(struct evidence *evidence, const struct clocks *clocks, struct trace *trace,
                      const struct collectives *collectives);
 void evidence_clear(struct evidence *evidence);

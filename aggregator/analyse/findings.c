@@ -15,24 +15,25 @@ struct threshold {
     double moving_share;
 };
 
-static const struct threshold usual = {0.03, 1.04, 0.10};
+static const struct threshold usual = {0.03, 1.04, 0.05};
 /* The scheduler alone makes differences of this size. */
 static const struct threshold contended = {0.08, 1.25, 0.30};
 
+/* Time in MPI that is not waiting is the least certain figure, and often a master's proper job. */
+#define SMALLEST_MPI_SHARE 0.10
 #define SMALLEST_COST_PER_RANK_NS 3e6
 
 typedef VECTOR(struct suspect) suspect_vector;
 
 static int compare_costs(const void *left, const void *right)
 {
-    return COMPARE(((const struct usage *)right)->evident_ns,
-                   ((const struct usage *)left)->evident_ns);
+    return COMPARE(((const struct usage *)right)->cost_ns, ((const struct usage *)left)->cost_ns);
 }
 
 static bool are_one_cause(const struct suspect *first, const struct suspect *second)
 {
-    return first->part && first->part == second->part && first->persistent == second->persistent &&
-           first->ranks.count == second->ranks.count &&
+    return first->part.name && first->part.name == second->part.name &&
+           first->lateness == second->lateness && first->ranks.count == second->ranks.count &&
            memcmp(first->ranks.items, second->ranks.items, first->ranks.count * sizeof(int32_t)) ==
                0;
 }
@@ -47,6 +48,9 @@ static void add_suspect(const struct activities *activities, suspect_vector *sus
             activities->all.items[suspect.activity].kind != ACTIVITY_STRETCH)
             continue;
         known->cost_ns += suspect.cost_ns;
+        known->evident_ns += suspect.evident_ns;
+        for (size_t bin = 0; bin < PHASE_BINS; bin++)
+            known->cost_by_phase[bin] += suspect.cost_by_phase[bin];
         known->saving_ns += suspect.saving_ns;
         known->time_ns.guilty += suspect.time_ns.guilty;
         known->time_ns.others += suspect.time_ns.others;
@@ -64,13 +68,12 @@ static suspect_vector gather_suspects(const struct analysis *analysis, bool trus
         enum activity_kind kind = activities->all.items[usage->activity].kind;
         sums[usage->activity].activity = usage->activity;
         if (kind != ACTIVITY_UNSEEN && (kind != ACTIVITY_MPI || trusts_mpi_time))
-            sums[usage->activity].evident_ns += usage->evident_ns;
+            sums[usage->activity].cost_ns += usage->cost_ns;
     }
     qsort(sums, activities->all.count, sizeof *sums, compare_costs);
     suspect_vector suspects = {0};
     for (size_t index = 0;
-         index < min_u64(activities->all.count, SUSPECT_LIMIT) && sums[index].evident_ns > 0;
-         index++)
+         index < min_u64(activities->all.count, SUSPECT_LIMIT) && sums[index].cost_ns > 0; index++)
         add_suspect(activities, &suspects, suspect_examine(analysis, sums[index].activity));
     free(sums);
     return suspects;
@@ -85,13 +88,13 @@ static bool is_worth_telling(const struct summary *summary, const struct suspect
                              const struct threshold *threshold)
 {
     double share = share_of_job(summary, suspect->cost_ns);
-    if (!suspect->ranks.count ||
+    if (suspect->evident_ns < suspect->cost_ns / 2 ||
         suspect->cost_ns < SMALLEST_COST_PER_RANK_NS * (double)summary->ranks.count)
         return false;
-    if (!suspect->persistent)
+    if (suspect->lateness != LATE_ALWAYS)
         return share >= threshold->moving_share;
     return share >= threshold->lasting_share &&
-           suspect->time_ns.guilty >= threshold->lasting_lead * suspect->time_ns.others;
+           !(suspect->time_ns.guilty < threshold->lasting_lead * suspect->time_ns.others);
 }
 
 /* Returns the cause, and words the place. */
@@ -103,10 +106,10 @@ static name_id locate(const struct analysis *analysis, const struct suspect *sus
     const struct activity *activity = &analysis->activities.all.items[suspect->activity];
     char *description =
         activities_describe(&analysis->activities, analysis->trace, suspect->activity);
-    const char *part = trace_text(analysis->trace, suspect->part);
-    name_id cause = suspect->part;
+    const char *part = trace_text(analysis->trace, suspect->part.name);
+    name_id cause = suspect->part.name;
     if (activity->kind == ACTIVITY_GPU_WAIT && cause)
-        text_add(text, "waiting for the GPU, mostly for %s%s", labels[suspect->part_kind], part);
+        text_add(text, "waiting for the GPU, mostly for %s%s", labels[suspect->part.kind], part);
     else if (activity->kind == ACTIVITY_GPU_WAIT)
         text_add(text, "%s", description);
     else if (activity->kind == ACTIVITY_STRETCH && cause)
@@ -122,10 +125,9 @@ static name_id locate(const struct analysis *analysis, const struct suspect *sus
     return cause;
 }
 
-static void tell(struct analysis *analysis, struct suspect *suspect)
+static void tell(struct analysis *analysis, struct suspect *suspect, struct diagnosis diagnosis)
 {
     struct summary *summary = analysis->trace->summary;
-    struct diagnosis diagnosis = diagnosis_make(analysis, suspect);
     name_id ranks = names_take(&summary->names, text_rank_list(&suspect->ranks));
     bool one = suspect->ranks.count == 1;
     struct text text = {0};
@@ -137,7 +139,7 @@ static void tell(struct analysis *analysis, struct suspect *suspect)
                                         trace_primary(analysis->trace, suspect->ranks.items[0]))));
     text_add(&text, " spent %s%s ", text_time(suspect->time_ns.guilty).words, one ? "" : " each");
     name_id cause = locate(analysis, suspect, &text);
-    if (suspect->persistent)
+    if (suspect->lateness == LATE_ALWAYS && !isnan(suspect->time_ns.others))
         text_add(&text, ", against %s on the other ranks",
                  text_time(suspect->time_ns.others).words);
     text_add(&text,
@@ -155,6 +157,40 @@ static void tell(struct analysis *analysis, struct suspect *suspect)
         .cost_ns = llround(suspect->cost_ns),
         .saving_ns = llround(suspect->saving_ns),
     };
+}
+
+/* Whether a clear lead, felt by every rank, would cost far more than the activity is charged. */
+static bool could_cost_more(const struct summary *summary, const struct suspect *suspect)
+{
+    double lead_ns = suspect->time_ns.guilty - suspect->time_ns.others;
+    return suspect->lateness == LATE_ALWAYS && lead_ns > 0.1 * suspect->time_ns.others &&
+           lead_ns * (double)(summary->ranks.count - suspect->ranks.count) >
+               1.15 * suspect->cost_ns;
+}
+
+/* `covered` marks the ranks all of whose own work is in a finding already. */
+static void consider(struct analysis *analysis, struct suspect *suspect,
+                     const struct threshold *threshold, bool *covered)
+{
+    const struct summary *summary = analysis->trace->summary;
+    bool is_new = false;
+    for (size_t row = 0; row < summary->ranks.count; row++)
+        is_new |= suspect->guilty[row] &&
+                  (!covered[row] || suspect->activity == analysis->activities.gpu_wait);
+    if (!is_new || suspect->lateness == LATE_BY_CHANCE)
+        return;
+    struct diagnosis diagnosis = diagnosis_make(analysis, suspect);
+    if (diagnosis.covers_all_work)
+        suspect_add_all_work(suspect, analysis);
+    else if (!summary->findings.count && could_cost_more(summary, suspect))
+        suspect_add_knock_on(suspect, analysis);
+    bool in_mpi = analysis->activities.all.items[suspect->activity].kind == ACTIVITY_MPI;
+    if (is_worth_telling(summary, suspect, threshold) &&
+        (!in_mpi || share_of_job(summary, suspect->cost_ns) >= SMALLEST_MPI_SHARE)) {
+        tell(analysis, suspect, diagnosis);
+        for (size_t row = 0; row < summary->ranks.count; row++)
+            covered[row] |= diagnosis.covers_all_work && suspect->guilty[row];
+    }
     free(diagnosis.reason);
 }
 
@@ -174,11 +210,12 @@ void findings_find(struct analysis *analysis)
         summary_note(summary, "The ranks compete for CPUs, which makes waiting of its own, so only "
                               "large imbalances are findings.");
     suspect_vector suspects = gather_suspects(analysis, !is_contended);
+    bool *covered = memory_array(summary->ranks.count, sizeof *covered);
     VECTOR_EACH (suspect, suspects) {
-        if (is_worth_telling(summary, suspect, is_contended ? &contended : &usual))
-            tell(analysis, suspect);
+        consider(analysis, suspect, is_contended ? &contended : &usual, covered);
         suspect_clear(suspect);
     }
+    free(covered);
     free(suspects.items);
     findings_sort(summary);
 }

@@ -10,6 +10,7 @@ struct builder {
     struct trace *trace;
     struct tally tally;
     struct map places; /* of one process's parts */
+    const struct event *skipped[2];
 };
 
 static void add_part(struct builder *builder, int32_t rank, uint32_t activity, enum part_kind kind,
@@ -39,6 +40,22 @@ static const struct event *first_ending_after(const struct process *process, int
     return &process->events[first];
 }
 
+/* The main thread's row at or after `event`. It remembers a run of other threads' rows, which may
+ * be long, and which many samples and kernels may fall in. */
+static const struct event *next_main(struct builder *builder, const struct process *process,
+                                     const struct event *event)
+{
+    const struct event **skipped = builder->skipped;
+    const struct event *first = event;
+    while (!event_is_main(process, event))
+        event = event >= skipped[0] && event < skipped[1] ? skipped[1] : event + 1;
+    if (event - first > skipped[1] - skipped[0] || (first > skipped[1] && event > first)) {
+        skipped[0] = first;
+        skipped[1] = event;
+    }
+    return event;
+}
+
 static name_id function_of(struct trace *trace, uint32_t site)
 {
     struct code_place *place = &trace->code_places.items[site];
@@ -61,9 +78,8 @@ static void add_samples(struct builder *builder, const struct process *process)
         trace_step(trace);
         if (series->kind != COUNTER_ADDRESS)
             continue;
-        const struct event *next = first_ending_after(process, sample->time_ns);
-        while (!event_is_main(process, next))
-            next++;
+        const struct event *next =
+            next_main(builder, process, first_ending_after(process, sample->time_ns));
         /* Spinning inside MPI, or for the GPU, is no work of the program's. */
         if (!next->activity || (sample->time_ns >= next->entry_ns && next->action != ACTION_POLLS))
             continue;
@@ -87,8 +103,7 @@ static void add_device_work(struct builder *builder, const struct process *proce
             continue;
         for (const struct event *event = first_ending_after(process, work->start_ns); event < last;
              event++) {
-            if (!event_is_main(process, event))
-                continue;
+            event = next_main(builder, process, event);
             if (event->entry_ns >= work->end_ns)
                 break;
             int64_t overlap_ns =
@@ -108,7 +123,9 @@ void parts_measure(struct activities *activities, struct trace *trace)
     VECTOR_EACH (process, trace->processes) {
         if (!process->primary)
             continue;
-        add_samples(&builder, process);
+        builder.skipped[0] = builder.skipped[1] = process->events;
+        if (!process->main_is_unsampled)
+            add_samples(&builder, process);
         add_device_work(&builder, process);
         map_clear(&builder.places);
     }

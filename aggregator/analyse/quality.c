@@ -143,7 +143,8 @@ static void note_analysis(const struct analysis *analysis)
     if (unbounded)
         summary_note(
             summary,
-            "%zu node%s set by the wall clock, with no bound, for lack of two-way communication.",
+            "%zu node%s set by the wall clock or by one-way messages, with no bound, for lack of "
+            "two-way communication.",
             unbounded, unbounded == 1 ? " is" : "s are");
     if (facts->acausal_messages)
         summary_note(summary,

@@ -74,6 +74,25 @@ double *surroundings_ranks_per_device(const struct trace *trace)
     return values;
 }
 
+uint64_t *surroundings_devices(const struct trace *trace)
+{
+    uint64_t *keys = memory_array(trace->summary->ranks.count, sizeof *keys);
+    VECTOR_EACH (process, trace->processes) {
+        if (device_of(process) >= 0)
+            keys[process->row] = (uint64_t)device_of(process) + 1;
+    }
+    return keys;
+}
+
+uint64_t *surroundings_cpu_sets(const struct trace *trace)
+{
+    const struct summary *summary = trace->summary;
+    uint64_t *keys = memory_array(summary->ranks.count, sizeof *keys);
+    VECTOR_EACH (row, summary->ranks)
+        keys[row - summary->ranks.items] = map_pair(row->node + 1, row->affinity);
+    return keys;
+}
+
 static name_id code_hash_of(const struct trace *trace, const struct process *process,
                             name_id kernel)
 {

@@ -13,6 +13,10 @@ double *surroundings_ranks_per_cpu(const struct trace *trace);
 /* How many ranks use the rank's device. */
 double *surroundings_ranks_per_device(const struct trace *trace);
 
+/* Keys for suspect_add_sharers: each rank's GPU, and the CPUs that it is bound to. */
+uint64_t *surroundings_devices(const struct trace *trace);
+uint64_t *surroundings_cpu_sets(const struct trace *trace);
+
 /* Whether the suspect's ranks took a kernel from code that no other rank took it from. */
 bool surroundings_code_differs(const struct trace *trace, const struct suspect *suspect,
                                name_id kernel);

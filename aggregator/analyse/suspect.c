@@ -1,6 +1,7 @@
 #include "aggregator/analyse/suspect.h"
 
 #include <math.h>
+#include <string.h>
 
 double *suspect_values(const struct summary *summary, double value)
 {
@@ -16,7 +17,7 @@ struct contrast suspect_contrast(const struct suspect *suspect, const struct sum
     double sums[2] = {0};
     double counts[2] = {0};
     for (size_t row = 0; row < summary->ranks.count; row++) {
-        if (!isnan(values[row])) {
+        if (!isnan(values[row]) && suspect->compared[row]) {
             sums[suspect->guilty[row]] += values[row];
             counts[suspect->guilty[row]]++;
         }
@@ -40,94 +41,159 @@ static struct usage *usages_of(const struct analysis *analysis, uint32_t activit
     return usages;
 }
 
-/* Ranks whose time stands out are to blame for good if they caused most of the waiting, and if
- * their lead is large enough to explain it. Otherwise the lateness goes round. */
-static void find_guilty(struct suspect *suspect, const struct usage *usages, size_t count)
-{
-    double total_ns = 0;
-    double most_ns = 0;
-    double on_path_ns = 0;
-    double all_cost_ns = 0;
-    for (size_t row = 0; row < count; row++) {
-        total_ns += (double)usages[row].time_ns;
-        most_ns = fmax(most_ns, (double)usages[row].time_ns);
-        on_path_ns += (double)usages[row].critical_ns;
-        all_cost_ns += usages[row].evident_ns;
-    }
-    double mean_ns = total_ns / (double)count;
-    for (size_t row = 0; row < count; row++) {
-        suspect->guilty[row] = (double)usages[row].time_ns > (mean_ns + most_ns) / 2;
-        suspect->cost_ns += suspect->guilty[row] ? usages[row].evident_ns : 0;
-    }
-    suspect->persistent = suspect->cost_ns >= 0.7 * all_cost_ns &&
-                          (most_ns - mean_ns) * (double)count >= 0.5 * all_cost_ns;
-    suspect->saving_ns = fmax(0, fmax(on_path_ns, most_ns) - mean_ns);
-    suspect->on_path_share = total_ns > 0 ? on_path_ns / total_ns : 0;
-    if (suspect->persistent)
-        return;
-    suspect->cost_ns = all_cost_ns;
-    for (size_t row = 0; row < count; row++)
-        suspect->guilty[row] = usages[row].evident_ns >= 0.1 * all_cost_ns / (double)count;
-}
-
-static void find_part(const struct analysis *analysis, struct suspect *suspect)
+/* Of all named parts, the one with the most time per guilty rank, less `weight` times that per
+ * other rank; nothing if that is under `least_ns`. */
+static struct part largest_part(const struct analysis *analysis, const struct suspect *suspect,
+                                double weight, double least_ns)
 {
     const struct activities *activities = &analysis->activities;
-    double guilty_count = (double)suspect->ranks.count;
-    double other_count = (double)analysis->trace->summary->ranks.count - guilty_count;
-    VECTOR(struct part) excesses = {0};
+    double counts[2] = {0};
+    for (size_t row = 0; row < analysis->trace->summary->ranks.count; row++)
+        counts[suspect->guilty[row]] += suspect->compared[row];
+    VECTOR(struct part) sums = {0};
     struct map places = {0};
     VECTOR_EACH (part, activities->parts) {
         const struct usage *usage = &activities->usages.items[part->usage];
         if (usage->activity != suspect->activity)
             continue;
-        size_t place = map_place(&places, map_pair(part->kind, part->name), excesses.count);
-        if (place == excesses.count)
-            *VECTOR_ADD(excesses) = (struct part){.kind = part->kind, .name = part->name};
-        if (suspect->guilty[trace_primary(analysis->trace, usage->rank)->row])
-            excesses.items[place].time_ns += (int64_t)((double)part->time_ns / guilty_count);
-        else if (suspect->persistent)
-            excesses.items[place].time_ns -= (int64_t)((double)part->time_ns / other_count);
+        size_t place = map_place(&places, map_pair(part->kind, part->name), sums.count);
+        if (place == sums.count)
+            *VECTOR_ADD(sums) = (struct part){.kind = part->kind, .name = part->name};
+        bool guilty = suspect->guilty[trace_primary(analysis->trace, usage->rank)->row];
+        sums.items[place].time_ns +=
+            (int64_t)((guilty ? 1 : -weight) * (double)part->time_ns / fmax(1, counts[guilty]));
     }
-    double whole_ns = suspect->time_ns.guilty - (suspect->persistent ? suspect->time_ns.others : 0);
-    /* Samples count CPU time, which is less than the wall time of a rank that shares its core. */
-    suspect->part_share = 0.15;
-    VECTOR_EACH (excess, excesses) {
-        bool named = *trace_text(analysis->trace, excess->name) != '(';
-        if (named && (double)excess->time_ns / whole_ns > suspect->part_share) {
-            suspect->part = excess->name;
-            suspect->part_kind = excess->kind;
-            suspect->part_share = (double)excess->time_ns / whole_ns;
+    struct part largest = {0};
+    VECTOR_EACH (sum, sums) {
+        bool named = *trace_text(analysis->trace, sum->name) != '(';
+        if (named && (double)sum->time_ns > least_ns && sum->time_ns > largest.time_ns)
+            largest = *sum;
+    }
+    free(sums.items);
+    map_clear(&places);
+    return largest;
+}
+
+/* Works out all that follows from who is guilty. */
+static void measure(struct suspect *suspect, const struct analysis *analysis,
+                    const struct usage *usages)
+{
+    const struct summary *summary = analysis->trace->summary;
+    double *times_ns = suspect_values(summary, 0);
+    double *visits = suspect_values(summary, 0);
+    double total_ns = 0;
+    double most_ns = 0;
+    double on_path_ns = 0;
+    double compared = 0;
+    suspect->ranks.count = 0;
+    suspect->cost_ns = suspect->evident_ns = 0;
+    for (size_t row = 0; row < summary->ranks.count; row++) {
+        times_ns[row] = (double)usages[row].time_ns;
+        visits[row] = (double)usages[row].visits;
+        total_ns += times_ns[row];
+        most_ns = fmax(most_ns, times_ns[row]);
+        on_path_ns += (double)usages[row].critical_ns;
+        compared += suspect->compared[row];
+        if (suspect->guilty[row])
+            *VECTOR_ADD(suspect->ranks) = summary->ranks.items[row].rank;
+        if (suspect->guilty[row] || suspect->lateness != LATE_ALWAYS) {
+            suspect->cost_ns += usages[row].cost_ns;
+            suspect->evident_ns += usages[row].evident_ns;
         }
     }
-    free(excesses.items);
-    map_clear(&places);
+    suspect->saving_ns = fmax(0, fmax(on_path_ns, most_ns) - total_ns / fmax(1, compared));
+    suspect->on_path_share = total_ns > 0 ? on_path_ns / total_ns : 0;
+    suspect->time_ns = suspect_contrast(suspect, summary, times_ns);
+    suspect->visits = suspect_contrast(suspect, summary, visits);
+    /* Samples count CPU time, which is less than the wall time of a rank that shares its core. */
+    const double least_share = 0.15;
+    struct contrast time_ns = suspect->time_ns;
+    suspect->main_part = largest_part(analysis, suspect, 0, least_share * time_ns.guilty);
+    suspect->part =
+        suspect->lateness == LATE_ALWAYS
+            ? largest_part(analysis, suspect, 1, least_share * (time_ns.guilty - time_ns.others))
+            : suspect->main_part;
 }
 
 struct suspect suspect_examine(const struct analysis *analysis, uint32_t activity)
 {
     const struct summary *summary = analysis->trace->summary;
     struct suspect suspect = {.activity = activity,
-                              .guilty = memory_array(summary->ranks.count, sizeof(bool))};
+                              .guilty = memory_array(summary->ranks.count, sizeof(bool)),
+                              .compared = memory_array(summary->ranks.count, sizeof(bool))};
     struct usage *usages = usages_of(analysis, activity);
-    double *times_ns = suspect_values(summary, 0);
-    double *visits = suspect_values(summary, 0);
-    find_guilty(&suspect, usages, summary->ranks.count);
-    for (size_t row = 0; row < summary->ranks.count; row++) {
-        times_ns[row] = (double)usages[row].time_ns;
-        visits[row] = (double)usages[row].visits;
-        if (suspect.guilty[row])
-            *VECTOR_ADD(suspect.ranks) = summary->ranks.items[row].rank;
-    }
-    suspect.time_ns = suspect_contrast(&suspect, summary, times_ns);
-    suspect.visits = suspect_contrast(&suspect, summary, visits);
-    find_part(analysis, &suspect);
+    const double *bins = analysis->activities.all.items[activity].cost_by_phase;
+    if (bins)
+        memcpy(suspect.cost_by_phase, bins, sizeof suspect.cost_by_phase);
+    culprits_find(&suspect, summary, usages);
+    measure(&suspect, analysis, usages);
     free(usages);
     return suspect;
+}
+
+void suspect_add_sharers(struct suspect *suspect, const struct analysis *analysis, uint64_t *keys)
+{
+    size_t count = analysis->trace->summary->ranks.count;
+    struct map shared = {0};
+    for (size_t row = 0; row < count; row++) {
+        if (suspect->guilty[row] && keys[row])
+            map_set(&shared, keys[row], 1);
+    }
+    for (size_t row = 0; row < count; row++)
+        suspect->guilty[row] |= map_get(&shared, keys[row]) != 0;
+    struct usage *usages = usages_of(analysis, suspect->activity);
+    measure(suspect, analysis, usages);
+    free(usages);
+    free(keys);
+    map_clear(&shared);
+}
+
+void suspect_add_all_work(struct suspect *suspect, const struct analysis *analysis)
+{
+    const struct activities *activities = &analysis->activities;
+    double before_ns = suspect->cost_ns;
+    VECTOR_EACH (usage, activities->usages) {
+        if (activity_is_own_work(&activities->all.items[usage->activity]) &&
+            usage->activity != suspect->activity &&
+            suspect->guilty[trace_primary(analysis->trace, usage->rank)->row]) {
+            suspect->cost_ns += usage->cost_ns;
+            suspect->evident_ns += usage->evident_ns;
+        }
+    }
+    if (before_ns > 0)
+        suspect->saving_ns *= suspect->cost_ns / before_ns;
+}
+
+void suspect_add_knock_on(struct suspect *suspect, const struct analysis *analysis)
+{
+    const struct activities *activities = &analysis->activities;
+    struct usage(*sums)[2] = memory_array(activities->all.count, sizeof *sums);
+    VECTOR_EACH (usage, activities->usages) {
+        size_t row = trace_primary(analysis->trace, usage->rank)->row;
+        struct usage *sum = &sums[usage->activity][suspect->guilty[row]];
+        sum->time_ns += usage->time_ns;
+        sum->cost_ns += usage->cost_ns;
+        sum->evident_ns += usage->evident_ns;
+    }
+    double count = (double)suspect->ranks.count;
+    double scale = count / ((double)analysis->trace->summary->ranks.count - count);
+    for (uint32_t activity = 0; activity < activities->all.count; activity++) {
+        const struct usage *others = &sums[activity][0];
+        const struct usage *own = &sums[activity][1];
+        if (activity == suspect->activity ||
+            !activity_is_own_work(&activities->all.items[activity]) ||
+            (double)own->time_ns > 1.04 * scale * (double)others->time_ns ||
+            own->cost_ns <= 8 * scale * others->cost_ns)
+            continue;
+        suspect->cost_ns += own->cost_ns;
+        suspect->evident_ns += own->evident_ns;
+    }
+    free(sums);
 }
 
 void suspect_clear(struct suspect *suspect)
 {
     free(suspect->guilty);
+    free(suspect->compared);
     free(suspect->ranks.items);
 }

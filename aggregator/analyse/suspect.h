@@ -10,24 +10,46 @@ struct contrast {
     double others;
 };
 
+enum lateness {
+    LATE_ALWAYS,  /* the same ranks throughout */
+    LATE_BY_FITS, /* now one and now another takes much longer than usual */
+    LATE_IN_TURN, /* they take equally long, but not at the same time */
+    LATE_BY_CHANCE,
+};
+
 struct suspect {
     uint32_t activity;
-    bool *guilty; /* for each row of the summary's ranks */
+    bool *guilty;   /* for each row of the summary's ranks */
+    bool *compared; /* false for ranks that have another task, and are no measure of this one */
     rank_vector ranks;
-    bool persistent; /* the same ranks throughout */
+    enum lateness lateness;
     double cost_ns;
+    double evident_ns; /* the part of that which no error of the clocks could explain */
+    double cost_by_phase[PHASE_BINS]; /* of the activity on all ranks */
     double saving_ns;
     double on_path_share; /* of the activity's time on all ranks together */
     struct contrast time_ns;
     struct contrast visits;
-    /* What took the extra time, where samples or the GPU's records tell: */
-    name_id part;
-    enum part_kind part_kind;
-    double part_share;
+    struct part part;      /* what took the extra time; its name is 0 if nothing tells */
+    struct part main_part; /* what took most of the guilty ranks' time */
 };
 
 struct suspect suspect_examine(const struct analysis *analysis, uint32_t activity);
 void suspect_clear(struct suspect *suspect);
+
+/* Adds the ranks whose key, one for each row, is that of a guilty one and not 0. Frees the keys. */
+void suspect_add_sharers(struct suspect *suspect, const struct analysis *analysis, uint64_t *keys);
+
+/* For a cause that slows all of these ranks' own work, not this activity alone. */
+void suspect_add_all_work(struct suspect *suspect, const struct analysis *analysis);
+
+/* A rank that is behind is late in all that it does next. This adds what the suspect's ranks cost,
+ * far beyond the others, in work at which they are no slower. */
+void suspect_add_knock_on(struct suspect *suspect, const struct analysis *analysis);
+
+/* culprits.c. Sets `guilty`, `compared` and `lateness` from the activity's usage on each rank. */
+void culprits_find(struct suspect *suspect, const struct summary *summary,
+                   const struct usage *usages);
 
 /* `values` has one for each row of ranks; those that are NaN are left out. Frees them. */
 struct contrast suspect_contrast(const struct suspect *suspect, const struct summary *summary,
@@ -41,9 +63,11 @@ struct diagnosis {
     const char *kind;
     char *reason; /* a sentence of evidence; the caller frees it */
     const char *next_step;
+    bool covers_all_work; /* of the suspect's ranks */
 };
 
-struct diagnosis diagnosis_make(const struct analysis *analysis, const struct suspect *suspect);
+/* Widens the suspect where the reason reaches other ranks or other work. */
+struct diagnosis diagnosis_make(const struct analysis *analysis, struct suspect *suspect);
 
 /* Whether ranks compete for CPUs throughout the job, so that who is late is largely chance. */
 bool diagnosis_is_contended(const struct analysis *analysis);

@@ -1,6 +1,6 @@
 /* Ranks often reach one piece of work by different calls: those at the edge of a domain skip an
  * exchange, say. Compared by call sites alone, each would seem to do work that the others do not.
- * So two large stretches count as one if no rank passes both, and they lie at the same place. */
+ * So two large stretches count as one if no rank works in both, and they lie at the same place. */
 #include "aggregator/analyse/activities.h"
 
 enum {
@@ -11,7 +11,8 @@ struct candidate {
     uint32_t activity;
     int64_t longest_ns; /* on any rank */
     uint64_t most_visits;
-    uint64_t *ranks; /* a bit for each row of ranks that passes it */
+    uint64_t *ranks;              /* a bit for each row of ranks that works in it */
+    const struct candidate *twin; /* that it was joined to */
 };
 
 static int compare_lengths(const void *left, const void *right)
@@ -30,7 +31,7 @@ static struct candidate *choose(const struct activities *activities, const struc
         if (activities->all.items[usage->activity].kind == ACTIVITY_STRETCH)
             *candidate =
                 (struct candidate){usage->activity, max_i64(candidate->longest_ns, usage->time_ns),
-                                   max_u64(candidate->most_visits, usage->visits), NULL};
+                                   max_u64(candidate->most_visits, usage->visits), NULL, NULL};
     }
     qsort(candidates, activities->all.count, sizeof *candidates, compare_lengths);
     struct map places = {0};
@@ -43,15 +44,16 @@ static struct candidate *choose(const struct activities *activities, const struc
     VECTOR_EACH (usage, activities->usages) {
         uint64_t found = map_get(&places, usage->activity);
         size_t row = trace_primary(trace, usage->rank)->row;
-        /* A few passes during the set-up do not count. */
-        if (found && 10 * usage->visits >= candidates[found - 1].most_visits)
+        /* Passes during the set-up, or straight from one call to the next, do not count. */
+        if (found && 20 * usage->time_ns >= candidates[found - 1].longest_ns)
             candidates[found - 1].ranks[row / 64] |= UINT64_C(1) << row % 64;
     }
     map_clear(&places);
     return candidates;
 }
 
-static bool lie_alike(const struct trace *trace, const uint32_t first[2], const uint32_t second[2])
+static bool lie_alike(const struct trace *trace, const uint32_t first[2], const uint32_t second[2],
+                      bool exactly)
 {
     bool same_functions = true;
     for (size_t end = 0; end < 2; end++) {
@@ -60,20 +62,39 @@ static bool lie_alike(const struct trace *trace, const uint32_t first[2], const 
             return true;
         same_functions &= function && function == trace->sites.items[second[end]].function;
     }
-    return same_functions;
+    return same_functions && !exactly;
 }
 
 static bool are_twins(const struct activities *activities, const struct trace *trace, size_t words,
-                      const struct candidate *first, const struct candidate *second)
+                      const struct candidate *first, const struct candidate *second, bool exactly)
 {
     for (size_t word = 0; word < words; word++) {
         if (first->ranks[word] & second->ranks[word])
             return false;
     }
-    return first->most_visits <= 2 * second->most_visits &&
-           second->most_visits <= 2 * first->most_visits &&
+    bool as_often = first->most_visits <= 2 * second->most_visits &&
+                    second->most_visits <= 2 * first->most_visits;
+    return (as_often || first->longest_ns <= 4 * second->longest_ns) &&
            lie_alike(trace, activities->all.items[first->activity].sites,
-                     activities->all.items[second->activity].sites);
+                     activities->all.items[second->activity].sites, exactly);
+}
+
+static bool join(const struct activities *activities, const struct trace *trace, size_t words,
+                 struct candidate *candidates, size_t count, bool exactly)
+{
+    bool joined = false;
+    for (struct candidate *first = candidates; first < candidates + count; first++) {
+        for (struct candidate *second = first + 1; !first->twin && second < candidates + count;
+             second++) {
+            if (second->twin || !are_twins(activities, trace, words, first, second, exactly))
+                continue;
+            for (size_t word = 0; word < words; word++)
+                first->ranks[word] |= second->ranks[word];
+            second->twin = first;
+            joined = true;
+        }
+    }
+    return joined;
 }
 
 bool twins_join(struct activities *activities, const struct trace *trace)
@@ -81,22 +102,16 @@ bool twins_join(struct activities *activities, const struct trace *trace)
     size_t words = trace->summary->ranks.count / 64 + 1;
     size_t count = 0;
     struct candidate *candidates = choose(activities, trace, words, &count);
-    bool joined = false;
-    for (struct candidate *first = candidates; first < candidates + count; first++) {
-        for (struct candidate *second = first + 1; first->ranks && second < candidates + count;
-             second++) {
-            if (!second->ranks || !are_twins(activities, trace, words, first, second))
-                continue;
-            const uint32_t *sites = activities->all.items[second->activity].sites;
-            map_set(&activities->activity_places, map_pair(sites[0], sites[1]),
-                    first->activity + 1);
-            for (size_t word = 0; word < words; word++)
-                first->ranks[word] |= second->ranks[word];
-            free(second->ranks);
-            second->ranks = NULL;
-            joined = true;
-        }
-        free(first->ranks);
+    /* Those with a call site in common come first, then those that only share their functions. */
+    bool joined = join(activities, trace, words, candidates, count, true);
+    joined |= join(activities, trace, words, candidates, count, false);
+    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+        const struct candidate *eldest = candidate;
+        while (eldest->twin)
+            eldest = eldest->twin;
+        const uint32_t *sites = activities->all.items[candidate->activity].sites;
+        map_set(&activities->activity_places, map_pair(sites[0], sites[1]), eldest->activity + 1);
+        free(candidate->ranks);
     }
     free(candidates);
     return joined;

@@ -13,8 +13,29 @@ static const struct event *previous_main(const struct process *process, const st
     return NULL;
 }
 
-/* A rank that does little but test is as blocked as one that waits. */
-static const struct event *blocking_call(const struct process *process, int64_t *since_ns)
+/* Whether the process has hardly used a CPU, and no GPU, since then. False where nothing tells. */
+static bool has_slept_since(const struct trace *trace, const struct process *process,
+                            int64_t since_ns)
+{
+    const struct sample *first = NULL;
+    const struct sample *last = NULL;
+    for (size_t index = process->sample_count; index-- > 0;) {
+        const struct sample *sample = &process->samples[index];
+        if (strcmp(trace_text(trace, trace->series.items[sample->series].name), "cpu_time") != 0)
+            continue;
+        if (sample->time_ns < since_ns)
+            break;
+        first = sample;
+        last = last ? last : sample;
+    }
+    size_t launches = process->device_event_count;
+    return first != last && (!launches || process->device_events[launches - 1].end_ns < since_ns) &&
+           20 * (last->value - first->value) < seconds_from_ns(last->time_ns - first->time_ns);
+}
+
+/* A rank that does little but test, or sleeps between tests, is as blocked as one that waits. */
+static const struct event *blocking_call(const struct trace *trace, const struct process *process,
+                                         int64_t *since_ns)
 {
     const struct event *last = previous_main(process, &process->events[process->event_count - 1]);
     const struct event *open = last && last->flags & ROW_UNFINISHED ? last : NULL;
@@ -33,7 +54,7 @@ static const struct event *blocking_call(const struct process *process, int64_t 
         inside_ns += run->inside_ns;
         first_ns = min_i64(first_ns, run->entry_ns);
     }
-    if (5 * inside_ns < poll->exit_ns - first_ns)
+    if (5 * inside_ns < poll->exit_ns - first_ns && !has_slept_since(trace, process, first_ns))
         return call;
     *since_ns = first_ns;
     return poll;
@@ -179,7 +200,7 @@ struct waitgraph waitgraph_build(const struct analysis *analysis)
         int64_t since_ns = 0;
         struct vertex *vertex = VECTOR_ADD(graph.vertices);
         vertex->process = process;
-        vertex->call = blocking_call(process, &since_ns);
+        vertex->call = blocking_call(trace, process, &since_ns);
         vertex->for_ns = max_i64(0, process->last_ns - since_ns);
         vertex->stuck = vertex->call && action_is_mpi(vertex->call->action) &&
                         vertex->for_ns >= SHORTEST_HANG_NS;

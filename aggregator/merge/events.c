@@ -277,7 +277,9 @@ bool events_write(hid_t file, const struct analysis *analysis,
         writer.tables[table] = columns_create(file, &timeline_layouts[table]);
     for (size_t node = 0; node < analysis->clocks.count; node++)
         summary->nodes.items[node].clock_doubt_ns =
-            (int64_t)fmin(analysis->clocks.nodes[node].doubt_ns, 0x1p60);
+            (int64_t)fmin(clocks_doubt_ns(&analysis->clocks, (uint32_t)node,
+                                          analysis->trace->processes.items[0].node),
+                          0x1p60);
 
     progress_begin("writing the timeline",
                    trace->events.count + trace->device_events.count + trace->samples.count);

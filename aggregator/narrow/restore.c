@@ -38,7 +38,9 @@ static void copy_setting(struct restorer *restorer)
     clocks->nodes = memory_array(clocks->count, sizeof *clocks->nodes);
     VECTOR_EACH (node, summary->nodes) {
         node->energy_j = NAN;
-        clocks->nodes[node - summary->nodes.items].doubt_ns = (double)node->clock_doubt_ns;
+        clocks->nodes[node - summary->nodes.items] =
+            (struct node_clock){.parent = (uint32_t)(node - summary->nodes.items),
+                                .doubt_ns = (double)node->clock_doubt_ns};
     }
     for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
         restorer->pattern_names[pattern] = names_add(&summary->names, waits_pattern_name(pattern));

@@ -176,6 +176,7 @@ bool definitions_take(struct loader *loader, const struct definition_row *row, c
     case DEFINE_COMMUNICATOR:
         return communicators_take(loader, row, text);
     case DEFINE_THREAD:
+        loader_bind(loader, DEFINE_THREAD, row->id, row->values[THREAD_TID] != process->pid);
         if (!process->has_world &&
             (!process->main_thread || row->values[THREAD_TID] == process->pid))
             process->main_thread = (uint16_t)row->id;

@@ -144,6 +144,7 @@ static void end_process(struct loader *loader)
                                                                    .thread = process->main_thread,
                                                                    .epoch = loader->epoch,
                                                                    .action = ACTION_END};
+    process->main_is_unsampled = loader_look_up(loader, DEFINE_THREAD, process->main_thread, 0);
     process->dropped += loader->implausible;
     process->event_count = trace->events.count - process->first_item[0];
     process->device_event_count = trace->device_events.count - process->first_item[1];
