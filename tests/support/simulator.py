@@ -22,7 +22,7 @@ INIT_NS = 1_000_000
 # one of GAUGE_UNITS, a region, a kernel or a tag. Messages above 64 KiB wait for their receive.
 Do = namedtuple("Do", "verb site name peer amount size first_step last_step by_lot",
                 defaults=(0, 0, -1, 0, 0, 0, 2**62, False))
-Outcome = namedtuple("Outcome", "end_ns mpi_ns calls sends waits_ns")
+Outcome = namedtuple("Outcome", "end_ns mpi_ns calls sends waits_ns lots")
 
 
 @dataclass
@@ -104,4 +104,5 @@ def simulate(output, ranks, clocks, steps, seed=0, noise=0, latency_ns=1000, sam
     printed = subprocess.run(command, input="\n".join(lines) + "\n", text=True, check=True,
                              stdout=subprocess.PIPE).stdout
     site_lines, *rows = [list(map(int, line.split())) for line in printed.splitlines()]
-    return [Outcome(*row[:4], dict(zip(WAITS, row[4:]))) for row in rows], site_lines
+    outcomes = [Outcome(*row[:4], dict(zip(WAITS, row[4:])), row[-1]) for row in rows]
+    return outcomes, site_lines

@@ -18,6 +18,7 @@ GPU_CAUSES = ("more_work", "slower_device", "shared_gpu", "different_code")
 REGIONS = ("forces", "neighbours", "pressure", "update")
 KERNELS = ("force_kernel", "list_kernel", "pressure_kernel", "update_kernel")
 ENERGY_SITE = 14
+SAMPLE_PERIOD_NS = 618_034  # in step with no round length of work
 
 
 @dataclass
@@ -59,8 +60,9 @@ class Truth:
     calls: int
     kind: str = None
     ranks: list = None
-    cause: str = None  # for a stretch, the file and line at which it ends
-    cost_ns: int = 0   # the waiting that the cause adds to the same job without noise
+    causes: set = None  # its name; for a stretch, each file and line at which it ends
+    cost_ns: int = 0    # the waiting that the cause adds to the same job without noise
+    noisy_cost_ns: int = 0  # and with it, where the cause hides some of the noise
 
 
 def dimensions(count, axes):
@@ -156,7 +158,7 @@ def gauges(job, cause):
 def guilty_ranks(job):
     first = job.guilty[0] - job.guilty[0] % job.ranks_per_node
     if job.cause in ("moving_straggler", "serialisation"):
-        return list(range(job.pattern == "master_worker", job.ranks))
+        return list(range(job.ranks))
     if job.cause == "slower_node":
         return list(range(first, min(job.ranks, first + job.ranks_per_node)))
     if job.cause in ("shared_core", "shared_gpu"):
@@ -184,7 +186,7 @@ def build_ranks(job, planted=True):
 def play(job, output=None, clocks=None, planted=True):
     clocks = clocks or [Clock()] * job.ranks
     return simulate(output, build_ranks(job, planted), clocks, job.steps, job.seed, job.noise,
-                    job.latency_ns, 1_000_000 if job.style == "function" else 0, job.butterfly)
+                    job.latency_ns, SAMPLE_PERIOD_NS * (job.style == "function"), job.butterfly)
 
 
 def make_clocks(job):
@@ -202,6 +204,18 @@ def waiting_ns(outcomes):
     return [sum(outcome.waits_ns.values()) for outcome in outcomes]
 
 
+def names_of_cause(job, guilty, lines):
+    if job.style != "stretch":
+        return {{"region": REGIONS, "function": FUNCTIONS, "kernel": KERNELS}[job.style][job.stage]}
+    ranks = build_ranks(job)
+    names = set()
+    for step in (ranks[rank].step for rank in guilty):
+        start = [do.name for do in step].index(FUNCTIONS[job.stage])
+        end = next((do for do in step[start:] + step if do.verb.startswith("MPI")), Do("", -1))
+        names.add(f"scenery.c:{lines[end.site]}")
+    return names
+
+
 def generate(output, clocks=None, **options):
     """`clocks`, one for each node, replaces those that the seed would give."""
     job = Job(**options)
@@ -212,9 +226,11 @@ def generate(output, clocks=None, **options):
     if job.cause:
         quiet = replace(job, noise=0)
         truth.kind, truth.ranks = job.cause, guilty_ranks(job)
-        truth.cause = {"region": REGIONS[job.stage], "function": FUNCTIONS[job.stage],
-                       "kernel": KERNELS[job.stage],
-                       "stretch": f"scenery.c:{lines[1 + 4 * job.stage]}"}[job.style]
+        if job.cause == "moving_straggler":
+            truth.ranks = [rank for rank in truth.ranks if outcomes[rank].lots]
+        workers = [rank for rank in truth.ranks if rank or job.pattern != "master_worker"]
+        truth.causes = names_of_cause(job, workers, lines)
+        truth.noisy_cost_ns = sum(truth.waited_ns) - sum(waiting_ns(play(job, planted=False)[0]))
         truth.cost_ns = (sum(waiting_ns(play(quiet)[0]))
                          - sum(waiting_ns(play(quiet, planted=False)[0])))
     return truth

@@ -107,7 +107,7 @@ int main(int argc, char **argv)
                rank->calls, rank->sends);
         for (size_t kind = 0; kind < WAIT_KINDS; kind++)
             printf(" %" PRId64, rank->waited_ns[kind]);
-        putchar('\n');
+        printf(" %" PRId64 "\n", rank->lots);
     }
     return 0;
 }

@@ -92,6 +92,7 @@ struct rank {
     int64_t mpi_ns;
     int64_t calls;
     int64_t sends;
+    int64_t lots; /* that fell to it */
 
     struct list rows[TABLE_COUNT];
     struct list signatures;

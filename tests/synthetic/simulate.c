@@ -264,6 +264,7 @@ static bool execute(struct job *job, struct rank *rank, const struct instruction
     if (rank->step < call->first_step || rank->step > call->last_step ||
         (call->by_lot && (int)(uniform(&lot) * job->size) != rank->number))
         return true;
+    rank->lots += call->by_lot;
     if (call->verb >= VERB_BARRIER)
         return join(job, rank, call);
     if (call->verb == VERB_WAIT_ALL)

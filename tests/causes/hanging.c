@@ -1,0 +1,133 @@
+/* hanging SCENE DIRECTORY: a job of three ranks that never ends. Each rank makes a file in the
+ * directory, named for its pid, just before the scene. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LARGE_BYTES = 1 << 20,
+    RANKS = 3,
+    ODD_ONE = 1,
+};
+
+static int rank;
+static int next;
+static char buffer[LARGE_BYTES];
+
+static void receive_cycle(void)
+{
+    MPI_Recv(buffer, 1, MPI_CHAR, next, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Ranks 0 and 1 send to each other, and rank 2 is only a victim. */
+static void send_cycle(void)
+{
+    if (rank < 2)
+        MPI_Send(buffer, LARGE_BYTES, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* The first receive is satisfied, so it is no part of the cycle. */
+static void waitall(void)
+{
+    MPI_Request requests[2];
+    MPI_Irecv(buffer, 1, MPI_CHAR, (next + 1) % RANKS, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(buffer + 1, 1, MPI_CHAR, next, 1, MPI_COMM_WORLD, &requests[1]);
+    MPI_Send(buffer + 2, 1, MPI_CHAR, next, 0, MPI_COMM_WORLD);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void polling(void)
+{
+    MPI_Request request;
+    MPI_Irecv(buffer, 1, MPI_CHAR, next, 0, MPI_COMM_WORLD, &request);
+    for (int done = 0; !done;)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void probing(void)
+{
+    for (int found = 0; !found; usleep(1000))
+        MPI_Iprobe(next, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+static void wildcard(void)
+{
+    MPI_Recv(buffer, 1, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void mismatch(void)
+{
+    if (rank == ODD_ONE)
+        MPI_Barrier(MPI_COMM_WORLD);
+    else
+        MPI_Allreduce(&rank, buffer, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void asleep(void)
+{
+    if (rank == ODD_ONE)
+        sleep(600);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void exited(void)
+{
+    if (rank == ODD_ONE)
+        exit(0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void finalising(void)
+{
+    if (rank != ODD_ONE)
+        MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void healthy(void)
+{
+    for (;;) {
+        usleep(2000);
+        MPI_Sendrecv(buffer, 1, MPI_CHAR, next, 0, buffer + 1, 1, MPI_CHAR, (next + 1) % RANKS, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {{"receive_cycle", receive_cycle},
+                  {"send_cycle", send_cycle},
+                  {"waitall", waitall},
+                  {"polling", polling},
+                  {"probing", probing},
+                  {"wildcard", wildcard},
+                  {"mismatch", mismatch},
+                  {"asleep", asleep},
+                  {"exited", exited},
+                  {"finalising", finalising},
+                  {"healthy", healthy}};
+    if (argc != 3)
+        return 2;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    next = (rank + 1) % RANKS;
+    MPI_Barrier(MPI_COMM_WORLD); /* the last meeting */
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%d", argv[2], getpid());
+    FILE *file = fopen(path, "w");
+    if (!file || fclose(file))
+        return 1;
+    for (size_t scene = 0; scene < sizeof scenes / sizeof *scenes; scene++) {
+        if (strcmp(scenes[scene].name, argv[1]) == 0)
+            scenes[scene].play();
+    }
+    MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,133 @@
+"""Real MPI jobs with a planted cause. The truth is the delay that tests/causes/staged.c plants, or
+what its ranks' own clocks say where a busy machine has stretched that."""
+import os
+import shutil
+from collections import defaultdict
+
+import pytest
+
+from support.product import SOURCE, mpirun, need, program, report, run, traced
+
+DELAY_S = 0.12
+STEP_S = 0.14
+# Where the machine allows it, other tests must not decide which rank is late.
+FAVOURED = ("nice", "-n", "-15")
+
+
+def line_of(mark):
+    lines = (SOURCE / "tests/causes/staged.c").read_text().splitlines()
+    return f"staged.c:{1 + next(index for index, line in enumerate(lines) if mark in line)}"
+
+
+def arrivals_in(result):
+    """For each step, the time at which each rank arrived."""
+    steps = defaultdict(dict)
+    for rank, step, time_ns in (map(int, line.split()) for line in result.stdout.splitlines()):
+        steps[step][rank] = time_ns / 1e9
+    return steps
+
+
+def stage(output, scene, ranks=3, guilty=1, steps=4, binary=None):
+    command = traced(output, binary or program("staged.openmpi"), scene, guilty, steps)
+    return arrivals_in(run(*FAVOURED, *mpirun(ranks, *command)))
+
+
+def waiting_s(arrivals):
+    return sum(max(step.values()) - own for step in arrivals.values() for own in step.values())
+
+
+def assert_first(found, kind, ranks, cause, *costs_s):
+    first = found["findings"][0]
+    assert (first["kind"], first["ranks"], first["cause"]) == (kind, ranks, cause), first["text"]
+    assert 0.9 * min(costs_s) <= first["cost_s"] <= 1.1 * max(costs_s)
+
+
+@pytest.mark.parametrize("scene, ranks, guilty, cause", [
+    ("region", 4, 2, "solve"),
+    ("function", 2, 1, "crunch_numbers"),
+    ("stretch", 3, 0, f"the code between stretch ({line_of('the stretch begins')}) "
+                      f"and meet ({line_of('the meeting')})"),
+], ids=["region", "function", "stretch"])
+def test_more_work_is_named(output, scene, ranks, guilty, cause):
+    arrivals = stage(output, scene, ranks, guilty)
+    found = report(output)
+    need(scene != "function" or found["ranks"][guilty]["functions"], "perf_event is forbidden")
+    assert_first(found, "more_work", [guilty], cause, 4 * (ranks - 1) * DELAY_S,
+                 waiting_s(arrivals))
+
+
+def test_blame_passes_along_a_chain_to_its_origin(output):
+    stage(output, "chain", ranks=4, guilty=3)
+    found = report(output)
+    assert {(wait["waiter"], wait["late"]) for wait in found["waits"]} >= {(0, 3), (1, 0), (2, 1)}
+    assert_first(found, "more_work", [3], "solve", 4 * 3 * DELAY_S,
+                 sum(rank["waited_s"] for rank in found["ranks"]))
+
+
+def test_samples_of_another_thread_are_not_taken_for_the_work(output):
+    stage(output, "threaded", ranks=2)
+    found = report(output)
+    assert found["findings"][0]["cause"].startswith("the code between")
+    assert not found["ranks"][1]["functions"]
+
+
+def test_a_straggler_that_moves(output):
+    arrivals = stage(output, "moving", steps=6)
+    assert_first(report(output), "moving_straggler", [0, 1, 2], "solve", 6 * 2 * DELAY_S,
+                 waiting_s(arrivals))
+
+
+def test_one_phase(output):
+    arrivals = stage(output, "phase", steps=24)
+    assert_first(report(output), "one_phase", [1], "solve", 4 * 2 * DELAY_S, waiting_s(arrivals))
+
+
+def test_serialisation(output):
+    stage(output, "serial", steps=3)
+    found = report(output)
+    assert_first(found, "serialisation", [0, 1, 2], "solve", 3 * 3 * 2 * STEP_S,
+                 2 * found["window_s"])
+
+
+def test_ranks_that_share_a_core(output):
+    cpus = sorted(os.sched_getaffinity(0))
+    need(len(cpus) > 1, "this needs two CPUs")
+    # Where the kernel shares CPUs out by session, `nice` counts only within one.
+    own_session_first = ("sh", "-c", 'echo -20 > /proc/self/autogroup; exec "$@"', "sh")
+    command = traced(output, program("staged.openmpi"), "computing", 0, 4)
+    arrivals = arrivals_in(run(*own_session_first, *FAVOURED,
+                               *mpirun(4, "taskset", "-c", cpus[0], *command), ":",
+                               "-n", 1, "taskset", "-c", cpus[1], *command))
+    assert_first(report(output), "shared_core", [0, 1, 2, 3], "solve", waiting_s(arrivals))
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_a_balanced_run_raises_no_finding(output, ranks):
+    stage(output, "balanced", ranks, steps=5)
+    assert report(output)["findings"] == []
+
+
+def test_each_wait_pattern_shows_its_delay(output):
+    arrivals = stage(output, "patterns", ranks=2, steps=7)
+    patterns = ("late sender", "late receiver", "wait at barrier", "wait at all-to-all",
+                "late broadcast", "early reduce", "late sender")
+    expected_s = defaultdict(float)
+    for step, pattern in enumerate(patterns):
+        expected_s[pattern] += arrivals[step][1] - arrivals[step][0]
+    waits = report(output)["ranks"][0]["waits"]
+    assert min(expected_s.values()) > DELAY_S / 2
+    assert {name: waits[name]["total_s"] for name in expected_s} == pytest.approx(expected_s,
+                                                                                  abs=0.025)
+
+
+@pytest.mark.parametrize("replacement", ["hanging.openmpi", None], ids=["replaced", "removed"])
+def test_a_binary_that_has_changed_names_no_symbol(output, tmp_path, replacement):
+    binary = shutil.copy(program("staged.openmpi"), tmp_path / "app")
+    stage(output, "function", ranks=2, steps=2, binary=binary)
+    binary.unlink()
+    if replacement:
+        shutil.copy(program(replacement), binary)
+    found = report(output)
+    assert found["findings"][0]["cause"].startswith("the code between app+0x")
+    assert "crunch_numbers" not in str(found) and ".c:" not in str(found)
+    assert any(str(binary) in note and "not named" in note for note in found["notes"])

@@ -1,0 +1,111 @@
+"""Simulated jobs with one planted cause each, and balanced ones. The labels are the simulation's.
+
+TEST_FIRST_SEED picks other jobs, and TEST_SEED_COUNT more of them. With -s the score is printed.
+"""
+import os
+import random
+import shutil
+
+from support.product import report
+from support.simulator import INIT_NS
+from support.synthetic import CPU_CAUSES, GPU_CAUSES, PATTERNS, STYLES, generate
+
+FIRST_SEED = int(os.environ.get("TEST_FIRST_SEED", 0))
+SEED_COUNT = int(os.environ.get("TEST_SEED_COUNT", 100))
+PLANTS = [(cause, False) for cause in CPU_CAUSES] + [(cause, True) for cause in GPU_CAUSES]
+# Of all ranks' time. A plant that costs less is drawn again.
+SMALLEST_SHARE = 0.06
+
+
+def draw_job(chance, on_gpu):
+    pattern = chance.choice([name for name in PATTERNS if name != "none"])
+    ranks = chance.choice([4, 6, 8, 12, 16, 24, 32, 64])
+    longest_ns = chance.choice([500_000, 1_000_000, 3_000_000, 10_000_000])
+    work_ns = [longest_ns] + [longest_ns * chance.uniform(0.1, 0.7)
+                              for _ in range(chance.randrange(3))]
+    chance.shuffle(work_ns)
+    # A pipeline that is emptied at each step, or hardly filled, is serial whatever is planted.
+    piped = pattern == "pipeline"
+    ranks = min(ranks, 8) if piped else ranks
+    return dict(
+        seed=chance.randrange(2**30), ranks=ranks, pattern=pattern, work_ns=work_ns,
+        ranks_per_node=chance.choice([count for count in (1, 2, 4, 8) if count < ranks]),
+        steps=chance.randint(40, 120) + 200 * piped, blocking=chance.random() < 0.5,
+        periodic=chance.random() < 0.5, allreduce=chance.random() < 0.4 and not piped,
+        message_bytes=chance.choice([8, 4096, 100_000]), counters=chance.random() < 0.5,
+        style="kernel" if on_gpu else chance.choice(STYLES[:3]),
+        noise=chance.choice([0.002, 0.01, 0.02, 0.04]), butterfly=chance.random() < 0.5,
+        latency_ns=chance.choice([1000, 2000, 10_000]), drift_ppm=chance.choice([0, 20, 100]))
+
+
+def draw_planted(chance, cause, on_gpu):
+    job = draw_job(chance, on_gpu)
+    # Sharing takes two ranks on a node, and a barrier would make every stage of a pipeline serial.
+    while (cause.startswith("shared") and job["ranks_per_node"] == 1
+           or cause == "serialisation" and job["pattern"] == "pipeline"):
+        job = draw_job(chance, on_gpu)
+    whole_machine = cause.startswith(("shared", "slower"))
+    count = 1 if job["ranks"] < 8 else chance.choice([1, 1, 2, 3])
+    # A master has no work in which to plant anything.
+    first = (job["pattern"] == "master_worker") * (job["ranks_per_node"] if whole_machine else 1)
+    start = chance.uniform(0, 0.7)
+    return dict(
+        job, cause=cause, guilty=chance.sample(range(first, job["ranks"]), count),
+        stage=(job["work_ns"].index(max(job["work_ns"])) if whole_machine
+               else chance.randrange(len(job["work_ns"]))),
+        excess=chance.uniform(0.15, 1.5) * (3 if cause == "one_phase" else 1),
+        phase=(start, start + chance.uniform(0.1, 0.3)))
+
+
+def plant(output, seed):
+    chance = random.Random(seed)
+    while True:
+        options = draw_planted(chance, *PLANTS[seed % len(PLANTS)])
+        truth = generate(None, **options)
+        if truth.cost_ns >= SMALLEST_SHARE * sum(rank.end_ns - INIT_NS for rank in truth.outcomes):
+            return generate(output, **options)
+
+
+def fault_in(findings, truth):
+    if not findings:
+        return "no finding"
+    first = findings[0]
+    if first["kind"] != truth.kind:
+        return "kind"
+    # A single step's delay can vanish in the noise, so a moving straggler's list may differ a bit.
+    allowed = len(truth.ranks) // 5 if truth.kind == "moving_straggler" else 0
+    if len(set(first["ranks"]) ^ set(truth.ranks)) > allowed:
+        return "ranks"
+    if not any(first["cause"] == name or first["cause"].endswith(f"({name})")
+               for name in truth.causes):
+        return "cause"
+    least_ns, most_ns = sorted((truth.cost_ns, truth.noisy_cost_ns))
+    return None if 0.9 * least_ns <= first["cost_s"] * 1e9 <= 1.1 * most_ns else "cost"
+
+
+def test_the_planted_cause_comes_first(output):
+    faults = []
+    for seed in range(FIRST_SEED, FIRST_SEED + SEED_COUNT):
+        truth = plant(output, seed)
+        findings = report(output)["findings"]
+        faults.append(fault_in(findings, truth))
+        if faults[-1]:
+            print(f"seed {seed}, {faults[-1]}: {truth.kind} in {truth.causes} on {truth.ranks} "
+                  f"for {truth.cost_ns / 1e9:.3f} s", truth.job,
+                  *(finding["text"] for finding in findings[:2]), sep="\n  ")
+        shutil.rmtree(output)
+    right, named = faults.count(None), faults.count(None) + faults.count("cost")
+    print(f"Of {SEED_COUNT}, {named} have the right kind, ranks and cause; {right} the cost too")
+    assert named >= 0.95 * SEED_COUNT and right >= 0.9 * SEED_COUNT
+
+
+def test_balanced_jobs_raise_no_finding(output):
+    alarms = []
+    seeds = range(FIRST_SEED, FIRST_SEED + SEED_COUNT // 5)
+    for seed in seeds:
+        truth = generate(output, **draw_job(random.Random(f"balanced {seed}"), seed % 4 == 0))
+        if findings := report(output)["findings"]:
+            alarms.append(f"seed {seed}: {truth.job}\n  {findings[0]['text']}")
+        shutil.rmtree(output)
+    print(*alarms, f"{len(alarms)} of {len(seeds)} raise a finding", sep="\n")
+    assert not alarms

@@ -1,0 +1,107 @@
+"""Alignment against the true clocks of simulated jobs. With -s the errors are printed."""
+import h5py
+import numpy
+import pytest
+
+from support.product import RANKSKEW, report, run
+from support.rankfile import FIRST_SIGNATURE, RankFile, rank_files
+from support.synthetic import generate
+
+CLUSTER = dict(ranks=64, ranks_per_node=1, latency_ns=1000, drift_ppm=100, drift_changes=True,
+               steps=400, style="stretch", message_bytes=8)
+TALK = {
+    "ring": dict(pattern="halo1d"),
+    "blocking ring": dict(pattern="halo1d", blocking=True),
+    "halo": dict(pattern="halo3d"),
+    "collectives": dict(pattern="allreduce"),
+    "butterfly": dict(pattern="allreduce", butterfly=True),
+    "both": dict(pattern="halo3d", allreduce=True),
+}
+# Ranks leave a butterfly up to six latencies apart, which hides a small change of drift.
+LIMITS_NS = {"butterfly": 3000}
+# Nothing in a trace shows the latency of a path that is only ever waited for in one direction, so
+# each hop of it may add that much.
+LATE_LIMITS_NS = {"halo": 4000, "butterfly": 6000}
+ROW_EXTRA = 1
+
+
+def true_entries(path, truth):
+    """A rank's number, and when it entered each call by the first node's clock."""
+    file = RankFile(path)
+    rank = int(file.attributes["rank"])
+    rows = file.rows("calls")
+    exits = numpy.cumsum(rows["gap_ns"].astype(numpy.int64) + rows["duration_ns"])
+    own_ns = int(file.commits[0]["base_ns"]) + exits - rows["duration_ns"]
+    flags = file.rows("signatures")["flags"][rows["signature"] - FIRST_SIGNATURE]
+    clock = truth.clocks[rank // truth.job.ranks_per_node]
+    end_ns = truth.outcomes[rank].end_ns
+    bends = [0, min(clock.change_ns, end_ns), end_ns]
+    readings = list(map(clock.reading, bends))
+    return rank, numpy.interp(own_ns[flags & ROW_EXTRA == 0], readings, bends)
+
+
+def worst_error_ns(output, truth):
+    merged = output.parent / "job.h5"
+    run(RANKSKEW, "merge", output, "-o", merged)
+    with h5py.File(merged) as file:
+        calls = {name: file["calls"][name][:] for name in ("rank", "start_ns")}
+    errors = {}
+    for path in rank_files(output):
+        rank, true_ns = true_entries(path, truth)
+        errors[rank] = numpy.sort(calls["start_ns"][calls["rank"] == rank]) - true_ns
+    found = report(merged)
+    assert found["matching"]["acausal_messages"] == 0
+    assert_bounds_hold(found, truth)
+    worst_ns = max(abs(error - errors[0][0]).max() for error in errors.values())
+    print(f"{worst_ns:.0f} ns off at worst")
+    return worst_ns
+
+
+def assert_bounds_hold(found, truth):
+    assert len(found["nodes"]) == len(truth.clocks)
+    for node in found["nodes"]:
+        true_ns = truth.offsets_ns[int(node["host"].removeprefix("node"))]
+        assert abs(node["clock_offset_ns"] - true_ns) <= node["clock_bound_ns"]
+
+
+@pytest.mark.parametrize("talk", TALK)
+def test_64_drifting_nodes_are_aligned_throughout(output, talk):
+    truth = generate(output, seed=1, **CLUSTER, **TALK[talk])
+    assert worst_error_ns(output, truth) <= LIMITS_NS.get(talk, 2000)
+
+
+@pytest.mark.parametrize("talk", TALK)
+def test_a_node_that_is_always_late_is_not_taken_for_a_slow_clock(output, talk):
+    truth = generate(output, seed=2, cause="more_work", guilty=[21], **CLUSTER, **TALK[talk])
+    assert worst_error_ns(output, truth) <= LATE_LIMITS_NS.get(talk, 2000)
+
+
+@pytest.mark.parametrize("pattern", ["broadcast_reduce", "master_worker"])
+def test_a_late_node_among_rooted_exchanges(output, pattern):
+    truth = generate(output, seed=3, pattern=pattern, cause="more_work", guilty=[21], **CLUSTER)
+    assert worst_error_ns(output, truth) <= 2000
+
+
+def assert_unbounded(output, truth, method, tolerance_ns):
+    found = report(output)
+    assert found["matching"]["acausal_messages"] == 0
+    for node, true_ns in list(zip(found["nodes"], truth.offsets_ns))[1:]:
+        assert (node["clock_method"], node["clock_bound_ns"]) == (method, None)
+        assert abs(node["clock_offset_ns"] - true_ns) <= tolerance_ns
+
+
+def test_silent_nodes_follow_the_wall_clock(output):
+    truth = generate(output, ranks=6, ranks_per_node=1, pattern="none", drift_ppm=100)
+    assert_unbounded(output, truth, "wall clock", truth.job.wall_error_ns)
+
+
+def test_a_node_that_waits_for_one_way_messages_follows_them(output):
+    truth = generate(output, ranks=2, ranks_per_node=1, pattern="pipeline", drift_ppm=100,
+                     cause="more_work", guilty=[0])
+    assert_unbounded(output, truth, "one-way messages", 2000)
+
+
+def test_one_way_messages_that_nobody_waits_for_leave_the_wall_clock(output):
+    truth = generate(output, ranks=2, ranks_per_node=1, pattern="pipeline", drift_ppm=100,
+                     cause="more_work", guilty=[1])
+    assert_unbounded(output, truth, "wall clock", truth.job.wall_error_ns)
