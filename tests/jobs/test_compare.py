@@ -3,6 +3,7 @@ import json
 import shutil
 import sys
 
+import h5py
 import pytest
 
 from support.otf2 import Archive
@@ -143,6 +144,17 @@ def test_other_gpu_code_and_a_slower_clock_are_shown(job):
     assert "only in A" in text(odd, slow)
     [clock] = compare(slow, "--ranks", "0-3")["counters"]
     assert (clock["a"], clock["b"]) == pytest.approx((3e9, 2e9))
+
+
+def test_a_rebuilt_kernel_shows_its_registers(job):
+    before = job("a", style="kernel", ranks=2)
+    after = job("b", style="kernel", ranks=2, cause="different_code", guilty=[0, 1])
+    report(after)
+    with h5py.File(after / "job.h5", "r+") as file:
+        file["symbols/vector_registers"][0] = 128
+    assert compare(before, after / "job.h5")["kernel_resources"] == [
+        {"kernel": "force_kernel", "resource": "vector_registers", "a": 32, "b": 128}]
+    assert "vector_registers from 32 to 128 in force_kernel" in text(before, after / "job.h5")
 
 
 def test_each_side_has_its_own_step(job):
