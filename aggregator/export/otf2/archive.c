@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Tells leak checkers that this one stays open on purpose. */
+static OTF2_Archive *volatile abandoned __attribute__((used));
+
 static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line,
                                    const char *function, OTF2_ErrorCode code, const char *format,
                                    va_list arguments)
@@ -186,8 +189,11 @@ bool archive_close(struct archive *archive, struct error *error)
 {
     if (!archive->failed)
         finish_definitions(archive);
-    /* The library frees a buffer twice when it closes a file that it has failed to write. */
-    if (!archive->failed)
+    /* Closing a file that it failed to write, the library copies into a buffer that it has freed.
+     */
+    if (archive->failed)
+        abandoned = archive->handle;
+    else
         OTF2_Archive_Close(archive->handle);
     if (archive->attributes)
         OTF2_AttributeList_Delete(archive->attributes);
