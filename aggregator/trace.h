@@ -71,7 +71,6 @@ struct event {
     uint8_t action;
     uint8_t flags;
     uint8_t pattern;
-    bool unselected; /* its wait only passes blame on, and is no cost itself */
 };
 
 struct device_event {

@@ -81,6 +81,8 @@ static suspect_vector gather_suspects(const struct analysis *analysis, bool trus
 
 static double share_of_job(const struct summary *summary, double cost_ns)
 {
+    if (summary->narrowing.judged_ns > 0)
+        return cost_ns / summary->narrowing.judged_ns;
     return cost_ns / ((double)summary->facts.window_ns * (double)summary->ranks.count);
 }
 
@@ -143,10 +145,12 @@ static void tell(struct analysis *analysis, struct suspect *suspect, struct diag
         text_add(&text, ", against %s on the other ranks",
                  text_time(suspect->time_ns.others).words);
     text_add(&text,
-             ". %s It cost %s of waiting, %.0f%% of all ranks' time; balancing could save at most "
+             ". %s It cost %s of waiting, %.0f%% of %s time; balancing could save at most "
              "%s of the run's %s.",
              diagnosis.reason, text_time(suspect->cost_ns).words,
-             100 * share_of_job(summary, suspect->cost_ns), text_time(suspect->saving_ns).words,
+             100 * share_of_job(summary, suspect->cost_ns),
+             summary->narrowing.judged_ns > 0 ? "the selection's" : "all ranks'",
+             text_time(suspect->saving_ns).words,
              text_time((double)summary->facts.window_ns).words);
     *VECTOR_ADD(summary->findings) = (struct finding_row){
         .kind = names_add(&summary->names, diagnosis.kind),

@@ -259,6 +259,18 @@ static void write_ranks(struct writer *writer, struct columns *index,
     }
 }
 
+static void keep_doubts(struct summary *summary, const struct clocks *clocks)
+{
+    for (size_t node = 0; node < clocks->count; node++) {
+        const struct node_clock *clock = &clocks->nodes[node];
+        struct node_row *row = &summary->nodes.items[node];
+        row->clock_parent = clock->parent;
+        row->clock_island = clock->island;
+        row->clock_step_doubt_ns = (int64_t)fmin(clock->step_doubt_ns, 0x1p60);
+        row->clock_doubt_ns = (int64_t)fmin(clock->doubt_ns, 0x1p60);
+    }
+}
+
 bool events_write(hid_t file, const struct analysis *analysis,
                   const struct transfer_source *transfers, struct error *error)
 {
@@ -275,11 +287,7 @@ bool events_write(hid_t file, const struct analysis *analysis,
         writer.pattern_names[pattern] = names_add(&summary->names, waits_pattern_name(pattern));
     for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
         writer.tables[table] = columns_create(file, &timeline_layouts[table]);
-    for (size_t node = 0; node < analysis->clocks.count; node++)
-        summary->nodes.items[node].clock_doubt_ns =
-            (int64_t)fmin(clocks_doubt_ns(&analysis->clocks, (uint32_t)node,
-                                          analysis->trace->processes.items[0].node),
-                          0x1p60);
+    keep_doubts(summary, &analysis->clocks);
 
     progress_begin("writing the timeline",
                    trace->events.count + trace->device_events.count + trace->samples.count);

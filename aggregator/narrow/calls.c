@@ -85,14 +85,25 @@ static int64_t part_of(int64_t amount_ns, struct stretch stretch, const stretch_
     return llround((double)amount_ns * (double)overlap_ns / (double)length_ns);
 }
 
+/* False only in a damaged file. */
+static bool can_be_late(const struct restorer *restorer, const struct timeline_call *call)
+{
+    const struct restore_request *request = restorer->request;
+    const struct rank_row *late = summary_rank(request->job, call->late_rank);
+    return late && (!request->context || (uint16_t)call->thread != 0 ||
+                    request->context[late - request->job->ranks.items]);
+}
+
 static void restore_wait(struct restorer *restorer, const struct timeline_call *call,
                          struct event *event)
 {
     int64_t came_ns = call->start_ns + call->wait_ns + call->late_by_ns;
     struct stretch waiting = {call->start_ns, min_i64(came_ns, call->start_ns + call->duration_ns)};
-    event->wait_ns = call->late_rank < 0 ? 0 : part_of(call->wait_ns, waiting, &restorer->kept);
-    if (!event->wait_ns)
+    event->wait_ns = part_of(call->wait_ns, waiting, &restorer->kept);
+    if (!event->wait_ns || !can_be_late(restorer, call)) {
+        event->wait_ns = 0;
         return;
+    }
     event->cause = (uint64_t)came_ns;
     event->link = call->late_rank;
     /* This cancels its own cost, so that it only passes on what selected waits charge to it. */

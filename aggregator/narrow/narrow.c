@@ -87,9 +87,12 @@ static struct analysis *analyse(struct restore_request request, struct error *er
     blame_charge(context);
     critical_follow(context);
     context_dismiss_bystanders(context, request.selection);
-    findings_find(context);
     bool every_rank = has_every_rank(request.job, request.selection);
-    if (every_rank && !request.selection->region)
+    bool is_all_selected = every_rank && !request.selection->region;
+    if (is_all_selected)
+        context->trace->summary->narrowing.judged_ns = 0;
+    findings_find(context);
+    if (is_all_selected)
         return context;
 
     struct summary *explained = context->trace->summary;

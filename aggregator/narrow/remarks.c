@@ -64,7 +64,7 @@ static void note_limits(struct summary *summary, const struct summary *job,
 static void note_meanings(struct summary *summary, const struct selection *selection)
 {
     if (summary->findings.count && summary->facts.critical_path_ns == UNKNOWN)
-        summary_note(summary, "A finding's cost is the selection's waiting. Its other figures "
+        summary_note(summary, "A finding's cost is the selection's waiting. The ranks' times "
                               "compare the selected ranks and their culprits, in all regions.");
     if (selection->region && summary->counters.count)
         summary_note(summary, "Counters are sampled, so they blur a region that is shorter than "

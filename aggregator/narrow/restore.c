@@ -39,7 +39,9 @@ static void copy_setting(struct restorer *restorer)
     VECTOR_EACH (node, summary->nodes) {
         node->energy_j = NAN;
         clocks->nodes[node - summary->nodes.items] =
-            (struct node_clock){.parent = (uint32_t)(node - summary->nodes.items),
+            (struct node_clock){.parent = node->clock_parent,
+                                .island = node->clock_island,
+                                .step_doubt_ns = (double)node->clock_step_doubt_ns,
                                 .doubt_ns = (double)node->clock_doubt_ns};
     }
     for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
@@ -117,6 +119,8 @@ static struct rank_row *add_row(struct restorer *restorer)
     find_times(restorer, row);
     row->paused_ns =
         stretches_overlap_ns(&restorer->gaps, (struct stretch){row->start_ns, row->end_ns});
+    restorer->trace->summary->narrowing.judged_ns += (double)stretches_overlap_ns(
+        &restorer->selected, (struct stretch){row->start_ns, row->end_ns});
     return row;
 }
 
@@ -154,6 +158,17 @@ static int compare_receivers(const void *left, const void *right)
     return COMPARE(((const struct message_row *)left)->to, ((const struct message_row *)right)->to);
 }
 
+static bool find_next_process(struct restorer *restorer)
+{
+    const struct timeline_call *call = restorer->calls.row;
+    const struct timeline_span *span = restorer->spans.row;
+    const struct timeline_device *operation = restorer->device.row;
+    uint64_t thread = min_u64(call ? call->thread : UINT32_MAX, span ? span->thread : UINT32_MAX);
+    restorer->process_in_rank =
+        (uint32_t)min_u64(thread, operation ? operation->thread : UINT32_MAX) >> 16;
+    return call || span || operation;
+}
+
 static void restore_rank(struct restorer *restorer)
 {
     const struct selection *selection = restorer->request->selection;
@@ -168,8 +183,7 @@ static void restore_rank(struct restorer *restorer)
     restorer->process_in_rank = 0;
     do {
         restore_process(restorer, row);
-        restorer->process_in_rank++;
-    } while (restorer->calls.row || restorer->spans.row || restorer->device.row);
+    } while (find_next_process(restorer));
 
     if (summary->messages.count > first_message)
         qsort(summary->messages.items + first_message, summary->messages.count - first_message,

@@ -67,7 +67,11 @@ struct node_row {
     name_id clock_method;
     int64_t clock_offset_ns;
     int64_t clock_bound_ns; /* or UNKNOWN */
-    int64_t clock_doubt_ns; /* a shorter wait for this node may be an error of alignment */
+    /* As in struct node_clock: */
+    uint32_t clock_parent;
+    uint32_t clock_island;
+    int64_t clock_step_doubt_ns;
+    int64_t clock_doubt_ns;
     double clock_drift_ppm;
     double energy_j;
 };
@@ -223,6 +227,8 @@ struct narrowing {
     name_id region;
     int64_t from_ns;
     int64_t to_ns; /* INT64_MAX for the end */
+    /* While findings are sought among more than was selected: the time of all that was. */
+    double judged_ns;
 };
 
 struct summary {

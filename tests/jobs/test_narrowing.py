@@ -1,6 +1,7 @@
 """--ranks, --from, --to and --region, against the simulator's truth and against each other."""
 import shutil
 
+import h5py
 import pytest
 
 from support.product import RANKSKEW, mpirun, program, report, run, traced
@@ -118,8 +119,10 @@ def test_waiting_stays_with_a_culprit_outside_the_selection(tmp_path):
     narrowed = report(tmp_path, "--ranks", "0-3,8")
     waited_s = sum(truth.waited_ns[rank] for rank in (0, 1, 2, 3, 8)) / 1e9
     finding, = narrowed["findings"]
-    assert (finding["ranks"], finding["cause"]) == ([40], truth.cause)
+    assert (finding["ranks"], finding["cause"]) == ([40], "forces")
     assert finding["cost_s"] == pytest.approx(waited_s, rel=0.05)
+    share = finding["cost_s"] / sum(rank["window_s"] for rank in narrowed["ranks"])
+    assert f"{share:.0%} of the selection's time" in finding["text"]
     text = run(RANKSKEW, "report", tmp_path, "--ranks", "0-3,8").stdout
     assert "Selected: ranks 0-3,8\n" in text and "rank 40, not selected, caused the most" in text
 
@@ -207,3 +210,13 @@ def test_a_wrong_selection_gets_one_sentence(nested, options, cause):
 def test_a_selection_without_time_is_refused(nested):
     result = run(RANKSKEW, "report", nested, "--region", "exchange", "--to", "2ms", status=1)
     assert "no recorded time" in result.stderr
+
+
+@pytest.mark.parametrize("column, value", [("late_rank", 70000), ("thread", 2**32 - 1)])
+def test_a_damaged_timeline_is_survived(nested, tmp_path, column, value):
+    report(nested)
+    shutil.copy(nested / "job.h5", tmp_path / "copy.h5")
+    with h5py.File(tmp_path / "copy.h5", "r+") as file:
+        file["calls"][column][:] = value
+    narrowed = report(tmp_path / "copy.h5", "--region", "exchange")
+    assert (narrowed["waits"], narrowed["findings"]) == ([], [])
