@@ -146,11 +146,12 @@ static void tell(struct analysis *analysis, struct suspect *suspect, struct diag
                  text_time(suspect->time_ns.others).words);
     text_add(&text,
              ". %s It cost %s of waiting, %.0f%% of %s time; balancing could save at most "
-             "%s of the run's %s.",
+             "%s of the %s %s.",
              diagnosis.reason, text_time(suspect->cost_ns).words,
              100 * share_of_job(summary, suspect->cost_ns),
              summary->narrowing.judged_ns > 0 ? "the selection's" : "all ranks'",
              text_time(suspect->saving_ns).words,
+             summary->narrowing.is_shorter ? "selected" : "run's",
              text_time((double)summary->facts.window_ns).words);
     *VECTOR_ADD(summary->findings) = (struct finding_row){
         .kind = names_add(&summary->names, diagnosis.kind),

@@ -89,13 +89,14 @@ static struct analysis *analyse(struct restore_request request, struct error *er
     context_dismiss_bystanders(context, request.selection);
     bool every_rank = has_every_rank(request.job, request.selection);
     bool is_all_selected = every_rank && !request.selection->region;
+    struct summary *explained = context->trace->summary;
+    explained->narrowing.is_shorter = explained->facts.window_ns < request.job->facts.window_ns;
     if (is_all_selected)
-        context->trace->summary->narrowing.judged_ns = 0;
+        explained->narrowing.judged_ns = 0;
     findings_find(context);
     if (is_all_selected)
         return context;
 
-    struct summary *explained = context->trace->summary;
     context->trace->summary = NULL;
     restore_destroy(context);
     request.context = NULL;

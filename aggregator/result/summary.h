@@ -229,6 +229,7 @@ struct narrowing {
     int64_t to_ns; /* INT64_MAX for the end */
     /* While findings are sought among more than was selected: the time of all that was. */
     double judged_ns;
+    bool is_shorter; /* than the run */
 };
 
 struct summary {
