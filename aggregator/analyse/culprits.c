@@ -81,7 +81,8 @@ static enum lateness kind_of_lateness(const struct group_usage *all, size_t coun
         return LATE_IN_TURN;
     /* A rank without a part in the work waits for as long as it takes, however even it is. */
     double idle_ns = ((double)count - all->ranks) * all->time_ns / all->ranks;
-    if (all->cost_ns < 1.5 * idle_ns || lead < 0.14)
+    bool lengthens_path = all->critical_ns > 1.12 * all->time_ns / all->ranks;
+    if (lead < 0.14 || (idle_ns > 0 && (all->cost_ns < 1.5 * idle_ns || !lengthens_path)))
         return LATE_BY_CHANCE;
     /* Where the waiters were at other work, the lead says little, and the spikes must decide. */
     double spike = all->spike_cost_ns / all->cost_ns;

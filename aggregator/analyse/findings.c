@@ -51,6 +51,8 @@ static void add_suspect(const struct activities *activities, suspect_vector *sus
         known->evident_ns += suspect.evident_ns;
         for (size_t bin = 0; bin < PHASE_BINS; bin++)
             known->cost_by_phase[bin] += suspect.cost_by_phase[bin];
+        known->others_cost_ns += suspect.others_cost_ns;
+        known->imbalance_ns += suspect.imbalance_ns;
         known->saving_ns += suspect.saving_ns;
         known->time_ns.guilty += suspect.time_ns.guilty;
         known->time_ns.others += suspect.time_ns.others;
@@ -189,6 +191,7 @@ static void consider(struct analysis *analysis, struct suspect *suspect,
         suspect_add_all_work(suspect, analysis);
     else if (!summary->findings.count && could_cost_more(summary, suspect))
         suspect_add_knock_on(suspect, analysis);
+    suspect_discount_jitter(suspect);
     bool in_mpi = analysis->activities.all.items[suspect->activity].kind == ACTIVITY_MPI;
     if (is_worth_telling(summary, suspect, threshold) &&
         (!in_mpi || share_of_job(summary, suspect->cost_ns) >= SMALLEST_MPI_SHARE)) {

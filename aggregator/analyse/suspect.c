@@ -86,7 +86,7 @@ static void measure(struct suspect *suspect, const struct analysis *analysis,
     double on_path_ns = 0;
     double compared = 0;
     suspect->ranks.count = 0;
-    suspect->cost_ns = suspect->evident_ns = 0;
+    suspect->cost_ns = suspect->evident_ns = suspect->others_cost_ns = 0;
     for (size_t row = 0; row < summary->ranks.count; row++) {
         times_ns[row] = (double)usages[row].time_ns;
         visits[row] = (double)usages[row].visits;
@@ -99,11 +99,16 @@ static void measure(struct suspect *suspect, const struct analysis *analysis,
         if (suspect->guilty[row] || suspect->lateness != LATE_ALWAYS) {
             suspect->cost_ns += usages[row].cost_ns;
             suspect->evident_ns += usages[row].evident_ns;
+        } else {
+            suspect->others_cost_ns += usages[row].cost_ns;
         }
     }
     suspect->saving_ns = fmax(0, fmax(on_path_ns, most_ns) - total_ns / fmax(1, compared));
     suspect->on_path_share = total_ns > 0 ? on_path_ns / total_ns : 0;
     suspect->time_ns = suspect_contrast(suspect, summary, times_ns);
+    double masters = (double)summary->ranks.count - compared;
+    suspect->imbalance_ns =
+        most_ns * compared - total_ns + (masters > 0 ? most_ns - suspect->time_ns.others : 0);
     suspect->visits = suspect_contrast(suspect, summary, visits);
     /* Samples count CPU time, which is less than the wall time of a rank that shares its core. */
     const double least_share = 0.15;
@@ -151,17 +156,34 @@ void suspect_add_sharers(struct suspect *suspect, const struct analysis *analysi
 void suspect_add_all_work(struct suspect *suspect, const struct analysis *analysis)
 {
     const struct activities *activities = &analysis->activities;
-    double before_ns = suspect->cost_ns;
+    double activity_ns = suspect->time_ns.guilty * (double)suspect->ranks.count;
+    double all_ns = activity_ns;
     VECTOR_EACH (usage, activities->usages) {
-        if (activity_is_own_work(&activities->all.items[usage->activity]) &&
-            usage->activity != suspect->activity &&
-            suspect->guilty[trace_primary(analysis->trace, usage->rank)->row]) {
+        if (!activity_is_own_work(&activities->all.items[usage->activity]) ||
+            usage->activity == suspect->activity)
+            continue;
+        if (suspect->guilty[trace_primary(analysis->trace, usage->rank)->row]) {
             suspect->cost_ns += usage->cost_ns;
             suspect->evident_ns += usage->evident_ns;
+            all_ns += (double)usage->time_ns;
+        } else {
+            suspect->others_cost_ns += usage->cost_ns;
         }
     }
-    if (before_ns > 0)
-        suspect->saving_ns *= suspect->cost_ns / before_ns;
+    suspect->saving_ns *= all_ns / fmax(1, activity_ns);
+    suspect->imbalance_ns *= all_ns / fmax(1, activity_ns);
+}
+
+void suspect_discount_jitter(struct suspect *suspect)
+{
+    double share = suspect->cost_ns / suspect->imbalance_ns;
+    /* Larger differences come from how the job communicates, not from jitter. */
+    if (suspect->lateness != LATE_ALWAYS || !(share > 0.6 && share < 1.4) ||
+        (share < 1 && suspect->others_cost_ns > 2 * suspect->cost_ns))
+        return;
+    double cost_ns = fmin(suspect->imbalance_ns, suspect->cost_ns + suspect->others_cost_ns);
+    suspect->evident_ns *= cost_ns / suspect->cost_ns;
+    suspect->cost_ns = cost_ns;
 }
 
 void suspect_add_knock_on(struct suspect *suspect, const struct analysis *analysis)

@@ -26,6 +26,8 @@ struct suspect {
     double cost_ns;
     double evident_ns; /* the part of that which no error of the clocks could explain */
     double cost_by_phase[PHASE_BINS]; /* of the activity on all ranks */
+    double others_cost_ns;            /* what the other ranks cost in the same work */
+    double imbalance_ns; /* the waiting if every rank felt all of the longest time's lead */
     double saving_ns;
     double on_path_share; /* of the activity's time on all ranks together */
     struct contrast time_ns;
@@ -46,6 +48,11 @@ void suspect_add_all_work(struct suspect *suspect, const struct analysis *analys
 /* A rank that is behind is late in all that it does next. This adds what the suspect's ranks cost,
  * far beyond the others, in work at which they are no slower. */
 void suspect_add_knock_on(struct suspect *suspect, const struct analysis *analysis);
+
+/* Along a chain, blame leaks to each rank's jitter, and late ranks are charged with their own
+ * jitter too. For a lasting lead that is mostly felt, this takes the imbalance for the cost, as far
+ * as that much waiting was seen. */
+void suspect_discount_jitter(struct suspect *suspect);
 
 /* culprits.c. Sets `guilty`, `compared` and `lateness` from the activity's usage on each rank. */
 void culprits_find(struct suspect *suspect, const struct summary *summary,

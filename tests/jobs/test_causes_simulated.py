@@ -96,7 +96,7 @@ def test_the_planted_cause_comes_first(output):
         shutil.rmtree(output)
     right, named = faults.count(None), faults.count(None) + faults.count("cost")
     print(f"Of {SEED_COUNT}, {named} have the right kind, ranks and cause; {right} the cost too")
-    assert named >= 0.95 * SEED_COUNT and right >= 0.9 * SEED_COUNT
+    assert right >= 0.95 * SEED_COUNT
 
 
 def test_balanced_jobs_raise_no_finding(output):
