@@ -197,7 +197,9 @@ static void queue_previous(struct blame *blame, struct heap *queue, size_t index
         const struct event *row = &process->events[*unsettled - 1];
         trace_step(blame->trace);
         if (row->wait_ns && event_is_main(process, row)) {
-            heap_push(queue, (double)waits_end_ns(blame->trace, row), index);
+            /* By the late rank's own clock, on which its waits are surely before this. The end of
+             * the wait, on the waiter's clock, could lie before them by an error of alignment. */
+            heap_push(queue, (double)trace_event(blame->trace, row->cause)->entry_ns, index);
             return;
         }
     }

@@ -67,6 +67,22 @@ static bool is_serial(struct inquiry *inquiry)
     return true;
 }
 
+/* From the first to the last run of the suspect's kernel. A start-up without it is no phase. */
+static double kernel_span_ns(const struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    const struct process *process = trace_primary(inquiry->trace, suspect->ranks.items[0]);
+    int64_t first_ns = INT64_MAX;
+    int64_t last_ns = 0;
+    for (size_t index = 0; index < process->device_event_count; index++) {
+        if (process->device_events[index].name != suspect->part.name)
+            continue;
+        first_ns = min_i64(first_ns, process->device_events[index].start_ns);
+        last_ns = max_i64(last_ns, process->device_events[index].end_ns);
+    }
+    return last_ns > first_ns ? (double)(last_ns - first_ns) : INFINITY;
+}
+
 /* The shortest run of bins that holds most of the suspect's cost, beside an even share of what
  * other ranks cost. It is a phase if it would be under half of the run without the time it lost. */
 static bool is_one_phase(struct inquiry *inquiry)
@@ -81,6 +97,8 @@ static bool is_one_phase(struct inquiry *inquiry)
     double bin_ns = run_ns / PHASE_BINS;
     double lost_ns =
         suspect->lateness == LATE_ALWAYS ? suspect->time_ns.guilty - suspect->time_ns.others : 0;
+    if (is_about_kernel(suspect))
+        run_ns = fmin(run_ns, kernel_span_ns(inquiry));
     double longest_ns = most * fmin((run_ns + lost_ns) / 2, 0.85 * run_ns);
     double background_ns = (before[PHASE_BINS] - suspect->cost_ns) / PHASE_BINS;
     for (size_t width = 1; (double)width * bin_ns < longest_ns; width++) {

@@ -40,7 +40,7 @@ static bool check_recording(void)
 {
     struct trial trial;
     struct error error;
-    if (!trial_run(&trial, (const char *const[]){"sleep", "1.1", NULL}, &error))
+    if (!trial_run(&trial, (const char *const[]){"sleep", "0.3", NULL}, &error))
         return tell(false, "recording", memory_format("%s", error.text));
     const struct summary *summary = trial.merged.summary;
     struct text names = {0};

@@ -53,8 +53,9 @@ static void print_answer(const struct terminal *terminal, const struct summary *
         sections_findings(terminal, summary, items);
     else if (facts->size > 1 && facts->uses_mpi)
         terminal_line(terminal, "No finding: %s%s.",
-                      summary->narrowing.words ? "no rank caused much waiting within the selection"
-                                               : "no rank kept the others waiting for long",
+                      summary->narrowing.words
+                          ? "no cause of waiting stands out within the selection"
+                          : "no cause of waiting stands out",
                       facts->complete ? "" : ", as far as the data go");
     else
         return;

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A process that only the sampler saw is kept if it ran for this long. */
+/* A process that only the sampler saw is kept if it reached its exit, or ran for this long. */
 #define SHORTEST_PROVISIONAL_NS NS_PER_S
 
 static sem_t sync_wanted;
@@ -93,12 +93,12 @@ static bool later_process_of_rank_exists(const char *name)
     return found;
 }
 
-/* Whether the process was only a wrapper or a small command. */
+/* Whether the process was only a wrapper: it started the program, or soon became it by exec. */
 static bool is_not_worth_keeping(const struct journal_header *header)
 {
-    return header->provisional &&
-           (boottime_ns() - header->identity.start_boottime_ns < SHORTEST_PROVISIONAL_NS ||
-            later_process_of_rank_exists(header->name));
+    bool brief = boottime_ns() - header->identity.start_boottime_ns < SHORTEST_PROVISIONAL_NS;
+    return header->provisional && ((brief && header->link.closing != ENDING_EXIT) ||
+                                   later_process_of_rank_exists(header->name));
 }
 
 static void remove_journal(const struct journal_header *header)
