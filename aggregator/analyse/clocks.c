@@ -17,6 +17,8 @@ enum {
 };
 
 #define SHORTEST_STRETCH_NS 1e6
+/* A slight bend also narrows the margin, and hints this steady then know better. */
+#define HARMLESS_SCATTER_NS 3e3
 
 static struct curve curve_like(const struct curve *model)
 {
@@ -72,8 +74,10 @@ static void keep_within_limits(const struct corridor *corridor, struct curve *cu
 }
 
 /* Follows simultaneous exits or the prompt messages, whichever there are more of. Returns how
- * far off that is likely to be, or INFINITY if there are too few. */
-static double follow_hints(const struct corridor *corridor, double latency_ns, struct curve *curve)
+ * far off that is likely to be, or INFINITY if there are too few. On busy nodes they scatter more
+ * widely than the corridor's `margin_ns`, and its middle is the better guess. */
+static double follow_hints(const struct corridor *corridor, double latency_ns, double margin_ns,
+                           struct curve *curve)
 {
     point_vector prompt = prompt_hints(corridor, latency_ns);
     bool by_exits = corridor->hints.count >= prompt.count;
@@ -81,11 +85,12 @@ static double follow_hints(const struct corridor *corridor, double latency_ns, s
     double doubt_ns = INFINITY;
     if (hints->count >= TREND_FEWEST_POINTS) {
         struct curve wanted = curve_like(curve);
-        doubt_ns = 3 * trend_fit(hints, &wanted) + (by_exits ? corridor->hint_bias : latency_ns);
-        if (corridor->floors.count && corridor->ceilings.count)
-            doubt_ns += corridor_approach(corridor, &wanted, curve);
-        else
+        double scatter_ns = 3 * trend_fit(hints, &wanted);
+        doubt_ns = scatter_ns + (by_exits ? corridor->hint_bias : latency_ns);
+        if (isinf(margin_ns))
             memcpy(curve->values, wanted.values, curve->count * sizeof *curve->values);
+        else if (scatter_ns <= fmax(2 * margin_ns, HARMLESS_SCATTER_NS))
+            doubt_ns += corridor_approach(corridor, &wanted, curve);
         free(wanted.values);
     }
     free(prompt.items);
@@ -97,11 +102,12 @@ static void fit(struct clocks *clocks, const struct evidence *evidence, const st
 {
     struct node_clock *node = &clocks->nodes[branch->node];
     struct corridor corridor = clocktree_corridor(evidence, branch, false);
+    double margin_ns = INFINITY;
     if (corridor.floors.count && corridor.ceilings.count)
-        corridor_fit_middle(&corridor, &node->shift);
+        margin_ns = corridor_fit_middle(&corridor, &node->shift);
     else
         follow_wall_clock(node, &clocks->nodes[branch->parent], &corridor);
-    node->step_doubt_ns = follow_hints(&corridor, latency_ns, &node->shift);
+    node->step_doubt_ns = follow_hints(&corridor, latency_ns, margin_ns, &node->shift);
     keep_within_limits(&corridor, &node->shift);
     corridor_clear(&corridor);
 }

@@ -96,8 +96,8 @@ static const struct point *first_after(struct span span, double x)
 
 /* Fills the curve from `from_x` to `to_x`. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void fit_piece(struct span floors, struct span ceilings, double from_x, double to_x,
-                      int depth, struct curve *curve)
+static double fit_piece(struct span floors, struct span ceilings, double from_x, double to_x,
+                        int depth, struct curve *curve)
 {
     double bend_x = 0;
     struct line line = widest_line(floors, ceilings, &bend_x);
@@ -106,11 +106,13 @@ static void fit_piece(struct span floors, struct span ceilings, double from_x, d
         const struct point *ceiling_cut = first_after(ceilings, bend_x);
         if (floor_cut > floors.first && floor_cut < floors.end && ceiling_cut > ceilings.first &&
             ceiling_cut < ceilings.end) {
-            fit_piece((struct span){floors.first, floor_cut},
-                      (struct span){ceilings.first, ceiling_cut}, from_x, bend_x, depth + 1, curve);
-            fit_piece((struct span){floor_cut, floors.end},
-                      (struct span){ceiling_cut, ceilings.end}, bend_x, to_x, depth + 1, curve);
-            return;
+            double before = fit_piece((struct span){floors.first, floor_cut},
+                                      (struct span){ceilings.first, ceiling_cut}, from_x, bend_x,
+                                      depth + 1, curve);
+            double after =
+                fit_piece((struct span){floor_cut, floors.end},
+                          (struct span){ceiling_cut, ceilings.end}, bend_x, to_x, depth + 1, curve);
+            return fmax(before, after);
         }
     }
     for (size_t knot = 0; knot < curve->count; knot++) {
@@ -118,15 +120,16 @@ static void fit_piece(struct span floors, struct span ceilings, double from_x, d
         if (x > from_x && x <= to_x)
             curve->values[knot] = line.level + line.slope * x;
     }
+    return line.margin;
 }
 
-void corridor_fit_middle(const struct corridor *corridor, struct curve *curve)
+double corridor_fit_middle(const struct corridor *corridor, struct curve *curve)
 {
     const point_vector *floors = &corridor->floors;
     const point_vector *ceilings = &corridor->ceilings;
-    fit_piece((struct span){floors->items, floors->items + floors->count},
-              (struct span){ceilings->items, ceilings->items + ceilings->count}, -INFINITY,
-              INFINITY, 0, curve);
+    return fit_piece((struct span){floors->items, floors->items + floors->count},
+                     (struct span){ceilings->items, ceilings->items + ceilings->count}, -INFINITY,
+                     INFINITY, 0, curve);
 }
 
 /* The share of the way to `wanted` that these floors (`sign` 1) or ceilings (-1) leave open. */

@@ -42,8 +42,9 @@ static inline double curve_at(const struct curve *curve, double x)
 void corridor_sort(struct corridor *corridor);
 void corridor_clear(struct corridor *corridor);
 
-/* The straight pieces that keep furthest from floors and ceilings. Needs one of each. */
-void corridor_fit_middle(const struct corridor *corridor, struct curve *curve);
+/* The straight pieces that keep furthest from floors and ceilings. Needs one of each. Returns
+ * the widest margin that a piece has to them. */
+double corridor_fit_middle(const struct corridor *corridor, struct curve *curve);
 
 /* Moves `curve` towards `wanted`, as far as no floor or ceiling stops it. Returns the furthest that
  * it then lies from `wanted`. */

@@ -50,12 +50,30 @@ static void split(struct suspect *suspect, const struct usage *usages, size_t co
     }
 }
 
+/* A rank between the longest and the rest belongs with the former if it is well above the mean and
+ * has caused a good share of the waiting itself. */
+static void add_runners_up(struct suspect *suspect, const struct usage *usages, size_t count,
+                           struct group_usage groups[2])
+{
+    double mean_ns = (groups[0].time_ns + groups[1].time_ns) / (groups[0].ranks + groups[1].ranks);
+    double fair_cost_ns = (groups[0].cost_ns + groups[1].cost_ns) / fmax(1, groups[1].ranks);
+    groups[0] = groups[1] = (struct group_usage){0};
+    for (size_t row = 0; row < count; row++) {
+        if (!suspect->compared[row])
+            continue;
+        suspect->guilty[row] |= (double)usages[row].time_ns > 1.2 * mean_ns &&
+                                usages[row].cost_ns > 0.05 * fair_cost_ns;
+        include(&groups[suspect->guilty[row]], &usages[row]);
+    }
+}
+
 /* Ranks whose time stands out are to blame for good if their lead can explain what they cost, and
  * if that is most of the cost or the lead is far beyond chance. */
 static bool finds_lasting_lead(struct suspect *suspect, const struct usage *usages, size_t count)
 {
     struct group_usage groups[2];
     split(suspect, usages, count, groups);
+    add_runners_up(suspect, usages, count, groups);
     const struct group_usage *rest = &groups[0];
     const struct group_usage *long_ones = &groups[1];
     if (!rest->ranks || !long_ones->ranks)
