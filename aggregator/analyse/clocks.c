@@ -18,7 +18,7 @@ enum {
 
 #define SHORTEST_STRETCH_NS 1e6
 /* A slight bend also narrows the margin, and hints this steady then know better. */
-#define HARMLESS_SCATTER_NS 3e3
+#define HARMLESS_SCATTER_NS 12e3
 
 static struct curve curve_like(const struct curve *model)
 {
