@@ -76,7 +76,7 @@ static bool finds_lasting_lead(struct suspect *suspect, const struct usage *usag
     add_runners_up(suspect, usages, count, groups);
     const struct group_usage *rest = &groups[0];
     const struct group_usage *long_ones = &groups[1];
-    if (!rest->ranks || !long_ones->ranks)
+    if (rest->ranks == 0 || long_ones->ranks == 0)
         return false;
     double rest_ns = rest->time_ns / rest->ranks;
     double lead_ns = long_ones->time_ns / long_ones->ranks - rest_ns;

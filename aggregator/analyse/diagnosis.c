@@ -67,20 +67,24 @@ static bool is_serial(struct inquiry *inquiry)
     return true;
 }
 
-/* From the first to the last run of the suspect's kernel. A start-up without it is no phase. */
-static double kernel_span_ns(const struct inquiry *inquiry)
+/* A span that holds most runs of the suspect's kernel is no phase of it, however long the start-up
+ * before. */
+static bool holds_most_launches(const struct inquiry *inquiry, double from_ns, double to_ns)
 {
     const struct suspect *suspect = inquiry->suspect;
+    if (!is_about_kernel(suspect))
+        return false;
     const struct process *process = trace_primary(inquiry->trace, suspect->ranks.items[0]);
-    int64_t first_ns = INT64_MAX;
-    int64_t last_ns = 0;
+    size_t all = 0;
+    size_t inside = 0;
     for (size_t index = 0; index < process->device_event_count; index++) {
-        if (process->device_events[index].name != suspect->part.name)
+        const struct device_event *event = &process->device_events[index];
+        if (event->name != suspect->part.name)
             continue;
-        first_ns = min_i64(first_ns, process->device_events[index].start_ns);
-        last_ns = max_i64(last_ns, process->device_events[index].end_ns);
+        all++;
+        inside += (double)event->end_ns > from_ns && (double)event->start_ns < to_ns;
     }
-    return last_ns > first_ns ? (double)(last_ns - first_ns) : INFINITY;
+    return 10 * inside > 6 * all;
 }
 
 /* The shortest run of bins that holds most of the suspect's cost, beside an even share of what
@@ -97,8 +101,6 @@ static bool is_one_phase(struct inquiry *inquiry)
     double bin_ns = run_ns / PHASE_BINS;
     double lost_ns =
         suspect->lateness == LATE_ALWAYS ? suspect->time_ns.guilty - suspect->time_ns.others : 0;
-    if (is_about_kernel(suspect))
-        run_ns = fmin(run_ns, kernel_span_ns(inquiry));
     double longest_ns = most * fmin((run_ns + lost_ns) / 2, 0.85 * run_ns);
     double background_ns = (before[PHASE_BINS] - suspect->cost_ns) / PHASE_BINS;
     for (size_t width = 1; (double)width * bin_ns < longest_ns; width++) {
@@ -107,8 +109,11 @@ static bool is_one_phase(struct inquiry *inquiry)
                 most * suspect->cost_ns)
                 continue;
             double from_ns = (double)activities->start_ns + (double)first * bin_ns;
+            double to_ns = from_ns + (double)width * bin_ns;
+            if (holds_most_launches(inquiry, from_ns, to_ns))
+                return false;
             text_add(&inquiry->reason, "It happens in one phase only, mostly from %s to %s.",
-                     text_time(from_ns).words, text_time(from_ns + (double)width * bin_ns).words);
+                     text_time(from_ns).words, text_time(to_ns).words);
             return true;
         }
     }

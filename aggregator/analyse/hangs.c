@@ -194,7 +194,7 @@ static void tell_cycle(struct search *search, const size_t *live_edges, int32_t 
     } while (index != start);
     if (rank_count > CYCLE_STEPS_TOLD)
         text_add(&text, "a chain of %zu more that leads to ", rank_count - CYCLE_STEPS_TOLD);
-    text_add(&text, "rank %d.", vertices[start].process->rank);
+    text_add(&text, "rank %d.", search->summary->ranks.items[start].rank);
     add_finding(search, "deadlock",
                 trace_operation(search->analysis->trace, vertices[start].call)->name, &cycle, &text,
                 "Change the order of these calls, or use MPI_Sendrecv or non-blocking calls.");

@@ -59,12 +59,9 @@ static const struct event *next_main(struct builder *builder, const struct proce
 static name_id function_of(struct trace *trace, uint32_t site)
 {
     struct code_place *place = &trace->code_places.items[site];
-    const char *path = trace_text(trace, trace->modules.items[place->module].path);
-    const char *slash = strrchr(path, '/');
-    /* The edges of our wrappers lie outside the calls' stamps, and are not the program's. */
-    if (slash && strcmp(slash, "/librankskew.so") == 0)
-        return names_add(&trace->summary->names, "(rankskew itself)");
     if (!place->function && place->module) {
+        const char *path = trace_text(trace, trace->modules.items[place->module].path);
+        const char *slash = strrchr(path, '/');
         place->function =
             names_take(&trace->summary->names,
                        memory_format("(unnamed code in %s)", slash ? slash + 1 : path));

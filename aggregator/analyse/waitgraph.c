@@ -157,16 +157,17 @@ static void add_edges(struct waitgraph *graph, const struct analysis *analysis, 
     const struct trace *trace = analysis->trace;
     const struct instance *instance = collectives_instance(&analysis->collectives, operation);
     struct vertex *vertex = &graph->vertices.items[row];
+    bool lacks_root =
+        instance && !instance->root && collectives_kind(trace, instance) == OPERATION_ONE_TO_ALL;
+    bool lacks_partner = !event_is_collective(operation) && operation->action != ACTION_FINALIZE &&
+                         !(operation->flags & EVENT_MATCHED);
     if (instance && instance->mismatched) {
         vertex->mismatch = instance;
-    } else if (instance && !instance->root &&
-               collectives_kind(trace, instance) == OPERATION_ONE_TO_ALL) {
+    } else if (lacks_root || lacks_partner) {
         point_to_rank(trace, vertex, operation->peer);
     } else if ((instance && !vertex->process->capped_ns) || operation->action == ACTION_FINALIZE) {
         int32_t target = collective_vertex(graph, analysis, operation);
         *VECTOR_ADD(graph->vertices.items[row].edges) = target;
-    } else if (!event_is_collective(operation) && !(operation->flags & EVENT_MATCHED)) {
-        point_to_rank(trace, vertex, operation->peer);
     }
 }
 
@@ -206,7 +207,8 @@ struct waitgraph waitgraph_build(const struct analysis *analysis)
                         vertex->for_ns >= SHORTEST_HANG_NS;
         vertex->doing = names_take(&trace->summary->names, describe(trace, vertex));
     }
-    for (size_t row = 0; row < trace->summary->ranks.count; row++) {
+    /* Linking adds the vertices of collectives behind those of the ranks. */
+    for (size_t row = 0, ranks = graph.vertices.count; row < ranks; row++) {
         if (graph.vertices.items[row].call && action_is_mpi(graph.vertices.items[row].call->action))
             link_vertex(&graph, analysis, row);
     }

@@ -19,6 +19,7 @@ struct binary {
     Dwfl *session;
     Dwfl_Module *module; /* NULL if the file cannot be used */
     VECTOR(struct symbol) symbols;
+    bool is_ours;
 };
 
 /* One address to name. */
@@ -104,6 +105,9 @@ static struct binary open_binary(struct trace *trace, const struct module *recor
 
 static name_id function_at(struct binary *binary, struct names *names, uint64_t address)
 {
+    /* The edges of our wrappers lie outside the calls' stamps, and are not the program's. */
+    if (binary->is_ours)
+        return names_add(names, "(rankskew itself)");
     size_t after = 0;
     for (size_t end = binary->symbols.count; after < end;) {
         size_t middle = (after + end) / 2;
@@ -164,6 +168,8 @@ void symbols_resolve(struct trace *trace)
     for (size_t next = 0; next < requests.count;) {
         uint32_t module = requests.items[next].place->module;
         struct binary binary = open_binary(trace, &trace->modules.items[module]);
+        const char *slash = strrchr(trace_text(trace, trace->modules.items[module].path), '/');
+        binary.is_ours = slash && strcmp(slash, "/librankskew.so") == 0;
         for (; next < requests.count && requests.items[next].place->module == module; next++)
             name_request(&binary, &summary->names, &requests.items[next]);
         free(binary.symbols.items);

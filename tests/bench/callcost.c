@@ -21,7 +21,8 @@ static double now_ns(void)
 
 static int compare_times(const void *left, const void *right)
 {
-    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
 }
 
 static void exchange_with(int peer)
@@ -76,7 +77,9 @@ int main(int argc, char **argv)
         mode++;
     long iterations = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
     long repeats = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
-    double *times_ns = mode->name && iterations > 0 && repeats > 0 ? calloc((size_t)repeats, sizeof *times_ns) : NULL;
+    double *times_ns = mode->name && iterations > 0 && repeats > 0
+                           ? calloc((size_t)repeats, sizeof *times_ns)
+                           : NULL;
     if (!times_ns) {
         fputs("usage: callcost null|self|pingpong|allreduce ITERATIONS REPEATS\n", stderr);
         return 2;
@@ -93,7 +96,8 @@ int main(int argc, char **argv)
     MPI_Finalize();
     qsort(times_ns, (size_t)repeats, sizeof *times_ns, compare_times);
     if (rank == 0)
-        printf("calls %ld\nmedian_ns %.1f\n", iterations * repeats * mode->calls, times_ns[repeats / 2]);
+        printf("calls %ld\nmedian_ns %.1f\n", iterations * repeats * mode->calls,
+               times_ns[repeats / 2]);
     free(times_ns);
     return 0;
 }

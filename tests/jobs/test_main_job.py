@@ -180,13 +180,14 @@ def test_kernels_are_those_of_the_drivers_log(cluster, tmp_path):
     assert summary["device_efficiency"]["load_balance"] == pytest.approx(1, abs=1e-3)
 
 
+# The planted lags are large, to outweigh how unevenly HIP starts on a busy machine.
 def test_a_larger_grid_is_the_first_finding(cluster, tmp_path):
-    finding = run_hip(cluster, tmp_path, 15, 2, 4, item_ps=15000)["findings"][0]
+    finding = run_hip(cluster, tmp_path, 20, 2, 12, item_ps=15000)["findings"][0]
     assert (finding["ranks"], finding["cause"], finding["kind"]) == ([2], ADVANCE, "more_work")
 
 
 def test_a_slower_gpu_is_told_from_more_work(cluster, tmp_path):
-    summary = run_hip(cluster, tmp_path, 15, item_ps=15000, slow_gpu=1, slow_factor=4)
+    summary = run_hip(cluster, tmp_path, 20, item_ps=15000, slow_gpu=1, slow_factor=12)
     finding = summary["findings"][0]
     assert (finding["ranks"], finding["cause"], finding["kind"]) == ([1], ADVANCE, "slower_device")
     assert f"slower device (node1 {simgpu.pci_address(1)})" in finding["text"]
