@@ -73,6 +73,25 @@ static void keep_within_limits(const struct corridor *corridor, struct curve *cu
     free(highest.values);
 }
 
+/* Too few exits for a trend still give a level, which is far better than the middle of a corridor
+ * that one late arrival has widened. Returns the likely error, or INFINITY if it is not better. */
+static double follow_few_exits(const struct corridor *corridor, double margin_ns,
+                               struct curve *curve)
+{
+    double levels[TREND_FEWEST_POINTS];
+    size_t count = corridor->hints.count;
+    for (size_t index = 0; index < count; index++)
+        levels[index] = corridor->hints.items[index].y;
+    double level = trend_median(levels, count);
+    double doubt_ns = levels[count - 1] - levels[0] + corridor->hint_bias;
+    if (isinf(margin_ns) || margin_ns <= doubt_ns)
+        return INFINITY;
+    /* The limits that apply next keep this inside the corridor. */
+    for (size_t knot = 0; knot < curve->count; knot++)
+        curve->values[knot] = level;
+    return doubt_ns;
+}
+
 /* Follows simultaneous exits or the prompt messages, whichever there are more of. Returns how
  * far off that is likely to be, or INFINITY if there are too few. On busy nodes they scatter more
  * widely than the corridor's `margin_ns`, and its middle is the better guess. */
@@ -92,6 +111,8 @@ static double follow_hints(const struct corridor *corridor, double latency_ns, d
         else if (scatter_ns <= fmax(2 * margin_ns, HARMLESS_SCATTER_NS))
             doubt_ns += corridor_approach(corridor, &wanted, curve);
         free(wanted.values);
+    } else if (corridor->hints.count) {
+        doubt_ns = follow_few_exits(corridor, margin_ns, curve);
     }
     free(prompt.items);
     return doubt_ns;

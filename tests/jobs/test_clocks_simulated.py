@@ -105,3 +105,13 @@ def test_one_way_messages_that_nobody_waits_for_leave_the_wall_clock(output):
     truth = generate(output, ranks=2, ranks_per_node=1, pattern="pipeline", drift_ppm=100,
                      cause="more_work", guilty=[1])
     assert_unbounded(output, truth, "wall clock", truth.job.wall_error_ns)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_a_few_collectives_are_enough_to_place_a_late_node(output, steps):
+    generate(output, ranks=8, ranks_per_node=2, steps=steps, work_ns=(20_000_000,),
+             pattern="allreduce", cause="more_work", guilty=[5])
+    summary = report(output)
+    assert summary["findings"][0]["ranks"] == [5]
+    for rank in summary["ranks"]:
+        assert rank["mpi_s"] - rank["waited_s"] < 0.0005
