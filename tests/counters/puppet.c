@@ -113,6 +113,12 @@ static void call_plugin(const char *seconds)
     function(strtod(seconds, NULL));
 }
 
+static void nap(const char *times)
+{
+    for (long left = strtol(times, NULL, 10); left > 0; left--)
+        usleep(2000);
+}
+
 static const struct command {
     const char *word;
     void (*run)(const char *argument);
@@ -122,7 +128,7 @@ static const struct command {
     {"warm", warm_function}, {"touch", touch_memory},
     {"io", move_bytes},      {"cpu", move_to_cpu},
     {"load", load},          {"aside", load_on_other_thread},
-    {"plugin", call_plugin},
+    {"plugin", call_plugin}, {"nap", nap},
 };
 
 int main(void)

@@ -69,6 +69,7 @@ def test_planted_time_memory_faults_and_io(start):
     puppet.do("hot", 0.3)
     puppet.do("touch", 64)
     puppet.do("io", 20)
+    puppet.do("nap", 40)
     counters = puppet.end()
     assert 0.3 <= growth(counters["cpu_time"]) < 3
     resident = counters["resident_memory"].values
@@ -79,7 +80,7 @@ def test_planted_time_memory_faults_and_io(start):
     assert growth(counters["io_read"]) == pytest.approx(20 * MIB, abs=10_000)
     assert growth(counters["io_written"]) == pytest.approx(40 * MIB, abs=10_000)
     assert growth(counters["storage_read"]) < 10 * MIB
-    assert growth(counters["voluntary_context_switches"]) > 0
+    assert growth(counters["voluntary_context_switches"]) >= 20
 
 
 def test_what_a_node_lacks_is_not_defined(start, capfd):
