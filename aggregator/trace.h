@@ -141,7 +141,6 @@ struct process {
     bool has_world;   /* MPI_Init returned */
     bool provisional; /* it used no MPI, GPU or marker */
     bool damaged;
-    bool journal_lost;
     uint16_t main_thread;
     bool main_is_unsampled; /* addresses are sampled on the thread whose id is the pid */
     enum ending ending;

@@ -13,7 +13,6 @@
 struct parts {
     struct rankreader *file;
     struct rankreader *tail;
-    bool journal_lost;
 };
 
 static bool is_closed(struct rankreader *reader)
@@ -42,7 +41,6 @@ static void recover(struct trace *trace, const struct source *source,
         rankreader_close(parts->tail);
         parts->tail = NULL;
     } else if (!parts->tail) {
-        parts->journal_lost = true;
         summary_note(trace->summary, "Skipped %s" JOURNAL_SUFFIX ": %s.", source->stem, cause.text);
     }
 }
@@ -182,7 +180,6 @@ static void take_parts(struct trace *trace, const struct step *step, size_t sour
     bool whole = take_part(&loader, parts->file, commit_count) &&
                  (!parts->tail || take_part(&loader, parts->tail, parts->tail->commit_count));
     loader.process->damaged = !whole;
-    loader.process->journal_lost = parts->journal_lost;
     end_process(&loader);
     bool empty = loader.process->event_count == 1 && !loader.process->sample_count;
     if (!whole)
