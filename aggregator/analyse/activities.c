@@ -148,12 +148,6 @@ void activities_clear(struct activities *activities)
     map_clear(&activities->usage_places);
 }
 
-static const char *last_component(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 char *activities_describe_site(const struct trace *trace, uint32_t site)
 {
     const struct site_row *row = &trace->summary->sites.items[site];
@@ -161,8 +155,8 @@ char *activities_describe_site(const struct trace *trace, uint32_t site)
     if (!site)
         return memory_format("an unknown place");
     char *where =
-        row->file ? memory_format("%s:%u", last_component(trace_text(trace, row->file)), row->line)
-                  : memory_format("%s+%#llx", last_component(trace_text(trace, row->module)),
+        row->file ? memory_format("%s:%u", text_file_name(trace_text(trace, row->file)), row->line)
+                  : memory_format("%s+%#llx", text_file_name(trace_text(trace, row->module)),
                                   (unsigned long long)row->offset);
     if (!*function)
         return where;

@@ -61,10 +61,8 @@ static name_id function_of(struct trace *trace, uint32_t site)
     struct code_place *place = &trace->code_places.items[site];
     if (!place->function && place->module) {
         const char *path = trace_text(trace, trace->modules.items[place->module].path);
-        const char *slash = strrchr(path, '/');
-        place->function =
-            names_take(&trace->summary->names,
-                       memory_format("(unnamed code in %s)", slash ? slash + 1 : path));
+        place->function = names_take(&trace->summary->names,
+                                     memory_format("(unnamed code in %s)", text_file_name(path)));
     }
     return place->function ? place->function : names_add(&trace->summary->names, "(unknown code)");
 }

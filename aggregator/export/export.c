@@ -104,12 +104,11 @@ char *export_site_name(const struct summary *summary, uint32_t site)
         return text_release(&name);
     const struct site_row *row = &summary->sites.items[site];
     const char *module = summary_text(summary, row->module);
-    const char *slash = strrchr(module, '/');
     if (row->function)
         text_add(&name, "%s at ", summary_text(summary, row->function));
     if (row->file)
         text_add(&name, "%s:%u", summary_text(summary, row->file), row->line);
     else if (*module || row->function)
-        text_add(&name, "%s+0x%llx", slash ? slash + 1 : module, (unsigned long long)row->offset);
+        text_add(&name, "%s+0x%llx", text_file_name(module), (unsigned long long)row->offset);
     return text_release(&name);
 }

@@ -168,8 +168,8 @@ void symbols_resolve(struct trace *trace)
     for (size_t next = 0; next < requests.count;) {
         uint32_t module = requests.items[next].place->module;
         struct binary binary = open_binary(trace, &trace->modules.items[module]);
-        const char *slash = strrchr(trace_text(trace, trace->modules.items[module].path), '/');
-        binary.is_ours = slash && strcmp(slash, "/librankskew.so") == 0;
+        const char *path = trace_text(trace, trace->modules.items[module].path);
+        binary.is_ours = strcmp(text_file_name(path), "librankskew.so") == 0;
         for (; next < requests.count && requests.items[next].place->module == module; next++)
             name_request(&binary, &summary->names, &requests.items[next]);
         free(binary.symbols.items);

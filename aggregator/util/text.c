@@ -65,6 +65,12 @@ size_t text_decode(const char *bytes, size_t available, uint32_t *code)
     return size;
 }
 
+const char *text_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 static int compare_ranks(const void *left, const void *right)
 {
     return COMPARE(*(const int32_t *)left, *(const int32_t *)right);

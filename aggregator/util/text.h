@@ -21,6 +21,9 @@ char *text_release(struct text *text);
 /* The length of the UTF-8 character at `bytes`; 0 if there is none, or it is the zero byte. */
 size_t text_decode(const char *bytes, size_t available, uint32_t *code);
 
+/* What follows the last slash, or all of the path. */
+const char *text_file_name(const char *path);
+
 /* Sorts the ranks, drops repeats, and returns them as "0-3,8". */
 char *text_rank_list(rank_vector *ranks);
 
