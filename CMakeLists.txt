@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Summary)
 include(Dependencies)
 include(Targets)
 
@@ -28,3 +29,5 @@ if(RANKSKEW_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()
+
+rankskew_print_summary()

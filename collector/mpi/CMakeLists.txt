@@ -5,3 +5,4 @@ rankskew_product(mpi_wrappers)
 # Lines and variables of a thousand generated functions would only make the library large.
 set_source_files_properties(fortran.c wrappers.c PROPERTIES COMPILE_OPTIONS -g1)
 target_link_libraries(preload PRIVATE mpi_wrappers)
+rankskew_summary("MPI" ON "Open MPI and the MPICH ABI, bound at run time")

@@ -1,9 +1,10 @@
 # The HSA back end needs ROCm's headers to build, and none of its libraries.
 find_path(HSA_INCLUDE_DIR hsa/hsa_ext_amd.h HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES include)
 if(NOT HSA_INCLUDE_DIR)
-    message(STATUS "No HSA headers: AMD GPUs will not be traced")
+    rankskew_summary("AMD GPUs" OFF "install ROCm's HSA headers, or set ROCM_PATH")
     return()
 endif()
+rankskew_summary("AMD GPUs" ON "HSA headers in ${HSA_INCLUDE_DIR}")
 
 add_library(rocm OBJECT
     codeobjects.c copies.c copyforms.c descriptor.c devices.c envlist.c flight.c handlemap.c

@@ -18,9 +18,10 @@ execute_process(COMMAND ${AMDGPU_CLANG} ${AMDGPU_FLAGS} -mcpu=gfx90a ${source} -
     WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} RESULT_VARIABLE failure OUTPUT_QUIET ERROR_QUIET)
 set(AMDGPU_CLANG_FAILS "${failure}" CACHE INTERNAL "")
 if(NOT failure EQUAL 0)
-    message(STATUS "No clang and lld for AMD GPUs: the GPU probe will copy, but run no kernel")
+    rankskew_summary("Kernels for doctor --gpu" OFF "it will only copy; install clang and lld")
     return()
 endif()
+rankskew_summary("Kernels for doctor --gpu" ON "by ${AMDGPU_CLANG}")
 
 execute_process(COMMAND ${AMDGPU_CLANG} --target=amdgcn-amd-amdhsa -nogpulib --print-supported-cpus
     OUTPUT_VARIABLE listing ERROR_VARIABLE listing)

@@ -29,7 +29,7 @@ find_path(ROCPROFILER_SDK_INCLUDE_DIR rocprofiler-sdk/rocprofiler.h
           HINTS ${rocm_roots} PATH_SUFFIXES include)
 find_library(ROCPROFILER_SDK_LIBRARY rocprofiler-sdk HINTS ${rocm_roots} PATH_SUFFIXES lib lib64)
 if(NOT ROCPROFILER_SDK_INCLUDE_DIR OR NOT ROCPROFILER_SDK_LIBRARY)
-    message(STATUS "rocprofiler-sdk not found (set ROCM_PATH): no hardware counters, ROCTx or RCCL")
+    rankskew_summary("AMD counters, ROCTx, RCCL" OFF "install rocprofiler-sdk, or set ROCM_PATH")
     return()
 endif()
 
@@ -60,9 +60,10 @@ if(NOT sdk_is_usable)
     string(REGEX MATCH "[^\n]*error[^\n]*" first_error "${probe_output}")
     message(WARNING "Leaving out the plugin for the rocprofiler-sdk in "
                     "${ROCPROFILER_SDK_INCLUDE_DIR}: ${first_error}")
+    rankskew_summary("AMD counters, ROCTx, RCCL" OFF "this rocprofiler-sdk cannot be used; see above")
     return()
 endif()
-message(STATUS "Found rocprofiler-sdk: ${ROCPROFILER_SDK_LIBRARY}")
+rankskew_summary("AMD counters, ROCTx, RCCL" ON "${ROCPROFILER_SDK_LIBRARY}")
 
 rankskew_sdk_targets(rocprofiler_plugin rankskew-counters rankskew::rocprofiler)
 set_target_properties(rocprofiler_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${RANKSKEW_LIB}
