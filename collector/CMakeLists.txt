@@ -1,6 +1,7 @@
-# What a rank and its writer share.
+# What a rank, its plugins and its writer share.
 add_library(journal STATIC
-    buffer.c election.c flusher.c flushlink.c journal.c module.c procfile.c ticks.c)
+    buffer.c election.c flusher.c flushlink.c handlemap.c journal.c module.c procfile.c ticker.c
+    ticks.c)
 rankskew_product(journal)
 target_link_libraries(journal PUBLIC common Threads::Threads)
 

@@ -1,6 +1,6 @@
 #include "collector/rocm/devices.h"
 
-#include "collector/rocm/handlemap.h"
+#include "collector/handlemap.h"
 #include "collector/rocm/tool.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "collector/rocm/kernels.h"
 
+#include "collector/handlemap.h"
 #include "collector/rocm/descriptor.h"
-#include "collector/rocm/handlemap.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "collector/rocm/memory.h"
 
+#include "collector/handlemap.h"
 #include "collector/rocm/devices.h"
-#include "collector/rocm/handlemap.h"
 #include "collector/rocm/tool.h"
 #include "collector/rocm/waits.h"
 

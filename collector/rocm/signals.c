@@ -1,7 +1,7 @@
 #include "collector/rocm/signals.h"
 
+#include "collector/handlemap.h"
 #include "collector/rocm/copies.h"
-#include "collector/rocm/handlemap.h"
 #include "collector/rocm/tool.h"
 
 #include <hsa/amd_hsa_signal.h>

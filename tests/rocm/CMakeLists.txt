@@ -11,7 +11,7 @@ function(rocm_test_target target)
 endfunction()
 
 rankskew_unit(handlemap)
-target_sources(test_handlemap PRIVATE ${PROJECT_SOURCE_DIR}/collector/rocm/handlemap.c)
+target_sources(test_handlemap PRIVATE ${PROJECT_SOURCE_DIR}/collector/handlemap.c)
 
 add_executable(offer_table offer_table.c)
 rocm_test_target(offer_table)

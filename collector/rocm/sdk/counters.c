@@ -3,7 +3,7 @@
 #include "collector/election.h"
 #include "collector/rocm/sdk/client.h"
 #include "collector/rocm/sdk/readings.h"
-#include "collector/rocm/sdk/ticker.h"
+#include "collector/ticker.h"
 
 #include <linux/capability.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef RANKSKEW_SDK_IDMAP_H
 #define RANKSKEW_SDK_IDMAP_H
 
-#include "collector/rocm/handlemap.h"
+#include "collector/handlemap.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
-/* A hash table from the runtime's handles and addresses to values of one size. It has no lock.
+/* A hash table from a runtime's handles and addresses to values of one size. It has no lock.
  * Key 0 is never found. A pointer to a value lasts until the next insertion or removal. */
-#ifndef RANKSKEW_ROCM_HANDLEMAP_H
-#define RANKSKEW_ROCM_HANDLEMAP_H
+#ifndef RANKSKEW_HANDLEMAP_H
+#define RANKSKEW_HANDLEMAP_H
 
 #include "common/base.h"
 

@@ -1,4 +1,4 @@
-#include "collector/rocm/handlemap.h"
+#include "collector/handlemap.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A thread that calls a function at a fixed period. It receives none of the program's signals. */
-#ifndef RANKSKEW_SDK_TICKER_H
-#define RANKSKEW_SDK_TICKER_H
+#ifndef RANKSKEW_TICKER_H
+#define RANKSKEW_TICKER_H
 
 #include "common/base.h"
 

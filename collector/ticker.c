@@ -1,4 +1,4 @@
-#include "collector/rocm/sdk/ticker.h"
+#include "collector/ticker.h"
 
 #include <signal.h>
 
