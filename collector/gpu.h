@@ -16,7 +16,7 @@ struct gpu_code_object {
 };
 
 struct gpu_kernel {
-    const char *symbol; /* as the runtime has it; the aggregator demangles */
+    const char *symbol; /* of the kernel's function; the aggregator demangles */
     uint32_t code_object;
     /* -1 where the runtime does not tell: */
     int64_t vector_registers;

@@ -56,11 +56,7 @@ static void take_code_object(struct loader *loader, const struct definition_row 
 static name_id kernel_name(struct loader *loader, const char *symbol)
 {
     struct names *names = &loader->trace->summary->names;
-    size_t length = strlen(symbol);
-    /* AMD's symbols name the kernel's descriptor. */
-    if (length > 3 && strcmp(symbol + length - 3, ".kd") == 0)
-        length -= 3;
-    name_id mangled = names_add_bytes(names, symbol, length);
+    name_id mangled = names_add(names, symbol);
     uint64_t key = map_mix(KNOWN_KERNEL_NAME, mangled);
     if (!map_get(&loader->trace->known, key))
         map_set(&loader->trace->known, key,

@@ -1,6 +1,7 @@
 #include "collector/rocm/kernels.h"
 
 #include "collector/handlemap.h"
+#include "collector/rocm/symbol.h"
 #include "collector/rocm/descriptor.h"
 
 #include <pthread.h>
@@ -38,6 +39,7 @@ static uint32_t define(const struct loading *loading, hsa_executable_symbol_t sy
     if (!name)
         return 0;
     runtime.hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME, name);
+    symbol_cut_suffix(name);
     struct gpu_kernel kernel = {
         .symbol = name,
         .code_object = source->code_object,

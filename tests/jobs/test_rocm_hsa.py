@@ -22,7 +22,7 @@ def test_kernels_on_two_gpus_match_the_driver_as_the_ring_wraps(scene):
     traced = scene("dispatch", slow_gpu=1, slow_factor=3)
     traced.check_clean()
     traced.check_kernels(600)
-    assert traced.kernels() == [("first.kd", 64 * (1000 * gpu + index))
+    assert traced.kernels() == [("first", 64 * (1000 * gpu + index))
                                 for gpu in range(2) for index in range(1, 301)]
     first, last = traced.rows(KERNEL)[::599]
     assert (first["grid"].tolist(), first["workgroup"].tolist()) == ([32, 2, 1], [32, 2, 1])
@@ -48,7 +48,7 @@ def test_a_full_ring_or_a_fork_harms_nothing(scene, name, kernels):
 def test_tracing_goes_on_when_the_runtime_starts_again(scene):
     traced = scene("restart")
     traced.check_kernels(2)
-    assert traced.kernels() == [("first.kd", 64)] * 2
+    assert traced.kernels() == [("first", 64)] * 2
     assert len(traced.file.definitions("code_object_unload")) == 2
     assert len(traced.file.definitions("device")) == 1
 
@@ -57,7 +57,7 @@ def test_eight_threads_load_and_unload(scene):
     traced = scene("loads")
     traced.check_clean()
     traced.check_kernels(80)
-    assert Counter(traced.kernels()) == {("first.kd", 64): 40, ("other.kd", 128): 40}
+    assert Counter(traced.kernels()) == {("first", 64): 40, ("other", 128): 40}
     for kind, count in (("code_object", 80), ("kernel", 160)):
         loaded = sorted(item.id for item in traced.file.definitions(kind))
         assert len(set(loaded)) == count
@@ -73,7 +73,7 @@ def test_eight_threads_load_and_unload(scene):
 
 
 def test_an_address_that_is_used_again_names_the_new_kernel(scene):
-    assert set(scene("reuse").kernels()) == {("first.kd", 64), ("other.kd", 128)}
+    assert set(scene("reuse").kernels()) == {("first", 64), ("other", 128)}
 
 
 def test_code_objects_and_symbols_are_described(scene):
@@ -89,10 +89,10 @@ def test_code_objects_and_symbols_are_described(scene):
     assert len(hashes) == len({digest[1:] for digest in hashes}) == 2
 
     described = {kernel.text: kernel.values[1:6] for kernel in traced.file.definitions("kernel")}
-    vector, scalar, shared, scratch, arguments = described["hungry.kd"]
+    vector, scalar, shared, scratch, arguments = described["hungry"]
     assert (vector, scalar, shared) == (40, 48, 1024)
     assert 256 <= scratch <= 272 and arguments >= 24
-    assert described["first.kd"][0] == 8 and described["first.kd"][2:4] == [0, 0]
+    assert described["first"][0] == 8 and described["first"][2:4] == [0, 0]
 
 
 def test_copies_of_every_form_and_allocations(scene):
@@ -145,7 +145,7 @@ def test_the_program_gets_its_own_timings(scene):
 def test_a_pause_leaves_out_what_is_launched_in_it(scene):
     traced = scene("pause")
     traced.check_clean()
-    assert traced.kernels() == [("first.kd", 128), ("first.kd", 192)]
+    assert traced.kernels() == [("first", 128), ("first", 192)]
     assert len(traced.file.rows("device")) == 2
 
 
@@ -153,7 +153,7 @@ def test_a_kill_leaves_the_running_kernel(scene):
     traced = scene("kill", item_ps=1000000, status=-signal.SIGKILL)
     rows = {items_of(row): (traced.symbols[row["kernel"]], row["flags"])
             for row in traced.rows(KERNEL)}
-    assert rows == {6400: ("first.kd", 0), 60000000: ("other.kd", ROW_UNFINISHED)}
+    assert rows == {6400: ("first", 0), 60000000: ("other", ROW_UNFINISHED)}
 
 
 def test_exit_drains_for_a_while_and_counts_the_rest(scene):

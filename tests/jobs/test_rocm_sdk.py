@@ -32,7 +32,7 @@ def assert_kernels_match_log(sdk, recording):
     queues = set()
     for row in rows:
         code_object, agent, queue, thread, before_ns, start_ns, end_ns = truth[row["grid"][0]]
-        assert symbols[row["kernel"]] == f"kernel_{code_object}.kd"
+        assert symbols[row["kernel"]] == f"kernel_{code_object}"
         assert addresses[row["device"]] == ADDRESSES[agent]
         assert (row["start_ns"], row["duration_ns"]) == (start_ns, end_ns - start_ns)
         assert 0 < row["queued_ns"] <= start_ns - before_ns

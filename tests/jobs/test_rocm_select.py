@@ -148,7 +148,7 @@ def test_the_probe_does_what_it_prints(tmp_path, target):
     assert told == {"gpus": "2", "code_objects": "2", "kernel_name": "rankskew_probe",
                     "kernels": "200", "copies": "4", "copy_bytes": str(4 << 20)}
     traced.check_kernels(200)
-    assert set(traced.kernels()) == {("rankskew_probe.kd", 64)}
+    assert set(traced.kernels()) == {("rankskew_probe", 64)}
     assert [row["bytes"] for row in traced.rows(COPY)] == [1 << 20] * 4
 
 

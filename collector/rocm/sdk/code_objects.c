@@ -2,6 +2,7 @@
 
 #include "collector/rocm/sdk/client.h"
 #include "collector/rocm/sdk/idmap.h"
+#include "collector/rocm/symbol.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -78,8 +79,12 @@ static void load_kernel(const kernel_data *data)
 {
     if (idmap_get(&kernels, data->kernel_id))
         return;
+    char *symbol = strdup(data->kernel_name ? data->kernel_name : "");
+    if (!symbol)
+        return;
+    symbol_cut_suffix(symbol);
     struct gpu_kernel kernel = {
-        .symbol = data->kernel_name ? data->kernel_name : "",
+        .symbol = symbol,
         .code_object = (uint32_t)idmap_get(&objects, data->code_object_id),
         .vector_registers = (int64_t)data->arch_vgpr_count + data->accum_vgpr_count,
         /* The SDK gives 0 for an architecture that it does not know. */
@@ -89,6 +94,7 @@ static void load_kernel(const kernel_data *data)
         .argument_bytes = data->kernarg_segment_size,
     };
     idmap_put(&kernels, data->kernel_id, sink->load_kernel(&kernel));
+    free(symbol);
 }
 
 static void load(const rocprofiler_callback_tracing_record_t *record)
