@@ -61,6 +61,8 @@ struct gpu_sink {
      * `begin_wait` was true, which it is not inside an MPI call or another wait. */
     bool (*begin_wait)(void);
     void (*end_wait)(void);
+    /* In place of `end_wait`, if the thread turns out not to have been blocked. */
+    void (*cancel_wait)(void);
 
     void (*begin_region)(const char *name, size_t length);
     void (*end_region)(void);

@@ -167,6 +167,13 @@ static void end_wait(void)
     thread->open_frame = 0;
 }
 
+static void cancel_wait(void)
+{
+    struct thread *thread = &current_thread;
+    atomic_store_explicit(&thread->state->open.header, 0, memory_order_relaxed);
+    thread->open_frame = 0;
+}
+
 static uint32_t define_counter(const char *name, const char *unit, enum counter_kind kind,
                                uint16_t device)
 {
@@ -206,6 +213,7 @@ const struct gpu_sink rankskew_private_gpu = {
     .set_running = set_running,
     .begin_wait = begin_wait,
     .end_wait = end_wait,
+    .cancel_wait = cancel_wait,
     .begin_region = markers_begin_region,
     .end_region = markers_end_region,
     .define_counter = define_counter,

@@ -30,6 +30,7 @@ static struct {
     int64_t loaded_ns;
     pid_t loaded_pid;
     struct error complaint; /* about a variable; kept until a process turns out to be a rank */
+    const char *gpu_warning;
 } settings;
 
 static pthread_once_t settings_once = PTHREAD_ONCE_INIT;
@@ -173,6 +174,11 @@ static bool open_output(bool provisional)
     if (getpid() != settings.loaded_pid)
         journal_define(&session.journal, DEFINE_FORK,
                        (struct definition_record){.time_ns = settings.loaded_ns}, NULL);
+    if (settings.gpu_warning)
+        journal_define(&session.journal, DEFINE_NOTE, (struct definition_record){0},
+                       settings.gpu_warning);
+    if (settings.gpu_warning && speaks)
+        warning_print(WARN_GPU, "%s", settings.gpu_warning);
     return true;
 }
 
@@ -260,6 +266,11 @@ void session_at_exit(void (*hook)(void))
         if (atomic_compare_exchange_strong(&exit_hooks[index], &found, hook) || found == hook)
             return;
     }
+}
+
+void session_defer_gpu_warning(const char *sentence)
+{
+    settings.gpu_warning = sentence;
 }
 
 void session_note(const char *format, ...)

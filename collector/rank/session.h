@@ -49,6 +49,10 @@ bool session_flush(bool wait);
 /* Runs `hook` at exit, before the last flush. A forked child does not inherit it. */
 void session_at_exit(void (*hook)(void));
 
+/* For a constructor that finds that GPU work cannot be traced: keeps the sentence, which must last,
+ * and makes it a note and a warning if the process turns out to be a rank. */
+void session_defer_gpu_warning(const char *sentence);
+
 /* Stores a sentence for the report on something that could not be recorded. */
 void session_note(const char *format, ...) PRINTF_LIKE(1, 2);
 
