@@ -2,7 +2,7 @@
 add_library(common STATIC error.c install.c options.c quantity.c ranklist.c)
 rankskew_product(common)
 
-add_library(common_hdf5 STATIC chunk.c h5.c rankfile.c)
+add_library(common_hdf5 STATIC chunk.c deflateblock.c h5.c huffman.c packer.c rankfile.c)
 rankskew_product(common_hdf5)
 target_link_libraries(common_hdf5 PUBLIC common rankskew::hdf5 PRIVATE PkgConfig::deflate)
 if(deflate_MODULE_NAME STREQUAL "libdeflate")

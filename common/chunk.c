@@ -1,5 +1,8 @@
 #include "common/chunk.h"
 
+#include "common/packer.h"
+
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,12 +12,14 @@
 #include <zlib.h>
 #endif
 
+static const uint8_t zlib_header[] = {0x78, 0x01};
+
 struct chunk_codec {
     uint8_t *planes;
     uint8_t *packed;
     size_t packed_capacity;
+    struct packer *packer;
 #ifdef HAVE_LIBDEFLATE
-    struct libdeflate_compressor *compressor;
     struct libdeflate_decompressor *decompressor;
 #endif
 };
@@ -24,14 +29,14 @@ struct chunk_codec *chunk_codec_create(size_t largest_bytes)
     struct chunk_codec *codec = calloc(1, sizeof *codec);
     if (!codec)
         return NULL;
-    codec->packed_capacity = largest_bytes + largest_bytes / 8 + 256;
+    codec->packed_capacity = sizeof zlib_header + packer_bound(largest_bytes) + sizeof(uint32_t);
     codec->planes = malloc(largest_bytes);
     codec->packed = malloc(codec->packed_capacity);
-    bool whole = codec->planes && codec->packed;
+    codec->packer = packer_create();
+    bool whole = codec->planes && codec->packed && codec->packer;
 #ifdef HAVE_LIBDEFLATE
-    codec->compressor = libdeflate_alloc_compressor(1);
     codec->decompressor = libdeflate_alloc_decompressor();
-    whole = whole && codec->compressor && codec->decompressor;
+    whole = whole && codec->decompressor;
 #endif
     if (whole)
         return codec;
@@ -44,25 +49,32 @@ void chunk_codec_destroy(struct chunk_codec *codec)
     if (!codec)
         return;
 #ifdef HAVE_LIBDEFLATE
-    libdeflate_free_compressor(codec->compressor);
     libdeflate_free_decompressor(codec->decompressor);
 #endif
+    packer_destroy(codec->packer);
     free(codec->planes);
     free(codec->packed);
     free(codec);
 }
 
-/* Returns the packed size, or 0. */
-static size_t pack(struct chunk_codec *codec, size_t bytes)
+static uint32_t checksum(const uint8_t *data, size_t bytes)
 {
 #ifdef HAVE_LIBDEFLATE
-    return libdeflate_zlib_compress(codec->compressor, codec->planes, bytes, codec->packed,
-                                    codec->packed_capacity);
+    return libdeflate_adler32(1, data, bytes);
 #else
-    uLongf packed_bytes = codec->packed_capacity;
-    return compress2(codec->packed, &packed_bytes, codec->planes, bytes, 1) == Z_OK ? packed_bytes
-                                                                                    : 0;
+    return (uint32_t)adler32(1, data, (uInt)bytes);
 #endif
+}
+
+/* Makes a zlib stream (RFC 1950) of the planes, and returns its size. */
+static size_t pack(struct chunk_codec *codec, size_t bytes, size_t plane_bytes)
+{
+    memcpy(codec->packed, zlib_header, sizeof zlib_header);
+    size_t used = sizeof zlib_header;
+    used += packer_pack(codec->packer, codec->planes, bytes, plane_bytes, codec->packed + used);
+    uint32_t big_endian = htonl(checksum(codec->planes, bytes));
+    memcpy(codec->packed + used, &big_endian, sizeof big_endian);
+    return used + sizeof big_endian;
 }
 
 static bool unpack(struct chunk_codec *codec, size_t packed_bytes, size_t bytes)
@@ -132,8 +144,8 @@ bool chunk_write(struct chunk_codec *codec, hid_t dataset, uint64_t first,
                  const struct chunk_rows *rows)
 {
     shuffle(codec->planes, rows);
-    size_t packed_bytes = pack(codec, rows->chunk_rows * rows->row_bytes);
-    return packed_bytes && H5Dset_extent(dataset, &(hsize_t){first + rows->count}) >= 0 &&
+    size_t packed_bytes = pack(codec, rows->chunk_rows * rows->row_bytes, rows->chunk_rows);
+    return H5Dset_extent(dataset, &(hsize_t){first + rows->count}) >= 0 &&
            H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){first}, packed_bytes,
                           codec->packed) >= 0;
 }

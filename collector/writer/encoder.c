@@ -5,6 +5,7 @@
 
 enum {
     INDEX_BITS = 17,
+    PREFETCH_SLOTS = 32,
     /* The last commit also takes what every thread has under way. */
     PENDING_LIMIT = JOURNAL_THREADS * (1 + JOURNAL_POLL_SITES + JOURNAL_AWAITED),
     KEPT_SIGNATURES = RANKFILE_SIGNATURE_WINDOW - ENCODER_BATCH_LIMIT - PENDING_LIMIT,
@@ -149,7 +150,10 @@ uint64_t encoder_add_all(struct encoder *encoder, const struct buffer *buffer, u
                          uint64_t end)
 {
     const struct buffer view = *buffer; /* a copy that the stores below cannot alias */
-    for (uint64_t header = 0; position < end && buffer_peek(&view, position, &header); position++)
+    for (uint64_t header = 0; position < end && buffer_peek(&view, position, &header); position++) {
+        /* The processor's own prefetching stops at each page. Lines past `end` are the rank's. */
+        __builtin_prefetch(buffer_slot(&view, min_u64(position + PREFETCH_SLOTS, end - 1)));
         add(encoder, header, (const struct call_record *)buffer_slot(&view, position)->payload);
+    }
     return position;
 }
