@@ -18,6 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Summary)
 include(Dependencies)
+include(StaticHDF5)
 include(Targets)
 
 add_subdirectory(common)

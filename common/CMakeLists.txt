@@ -4,7 +4,7 @@ rankskew_product(common)
 
 add_library(common_hdf5 STATIC chunk.c deflateblock.c h5.c huffman.c packer.c rankfile.c)
 rankskew_product(common_hdf5)
-target_link_libraries(common_hdf5 PUBLIC common rankskew::hdf5 PRIVATE PkgConfig::deflate)
+target_link_libraries(common_hdf5 PUBLIC common rankskew::hdf5_linked PRIVATE PkgConfig::deflate)
 if(deflate_MODULE_NAME STREQUAL "libdeflate")
     target_compile_definitions(common_hdf5 PRIVATE HAVE_LIBDEFLATE)
 endif()
