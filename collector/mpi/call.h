@@ -29,12 +29,21 @@ struct function {
     const struct shape *shape;
     enum operation_kind kind;
     enum form form;
-    bool large;                 /* counts are 64 bits wide */
-    _Atomic uint16_t operation; /* 0 until first called; its release follows the definition */
+    bool large;                  /* counts are 64 bits wide */
+    _Atomic uint16_t *operation; /* 0 until first called; its release follows the definition */
+};
+
+/* The part of a wrapper's frame whose address others get. `struct call` can then live in registers.
+ */
+struct call_room {
+    uint64_t status[ABI_STATUS_BYTES_LIMIT / sizeof(uint64_t)];
+    /* After a jump out of this call, one whose frame is deeper by this much still counts as new. */
+    char slack[320];
 };
 
 struct call {
-    struct function *function;
+    const struct function *function;
+    struct call_room *room;
     struct thread *thread;
     struct call_record *record;
     struct communicator *communicator; /* NULL if the call has none, or it has no definition yet */
@@ -45,7 +54,6 @@ struct call {
     bool needs_communicator; /* `comm` is set, and had no definition */
     int result;
     const word *handles; /* the requests as they were before the call */
-    uint64_t own_status[ABI_STATUS_BYTES_LIMIT / sizeof(uint64_t)];
 
     /* The arguments, under the names that functions.def gives them. The others are not set. */
     word buffer;
@@ -78,12 +86,6 @@ struct call {
 /* Set by a Fortran entry point, whose caller is the call site that the user knows. */
 extern _Thread_local const void *call_fortran_site __attribute__((tls_model("initial-exec")));
 
-/* False if the call is to run unobserved. `frame` is the wrapper's own. */
-bool call_enter(struct call *call, struct function *function, const void *site, const void *frame);
-
-/* Returns `result`. */
-int call_leave(struct call *call, int result);
-
 /* For the shapes: */
 
 static ALWAYS_INLINE void call_use(struct call *call, struct communicator *communicator)
@@ -107,7 +109,7 @@ static ALWAYS_INLINE int64_t call_count(const struct call *call, word count)
 static ALWAYS_INLINE void call_want_status(struct call *call)
 {
     if (call->status == mpi.abi.status_ignore)
-        call->status = (word)call->own_status;
+        call->status = (word)call->room->status;
 }
 
 static ALWAYS_INLINE void call_note_request(struct call *call)
@@ -117,17 +119,54 @@ static ALWAYS_INLINE void call_note_request(struct call *call)
 }
 
 /* Writes the record as the call's row. The row of a call that failed has no action. */
-void call_emit(struct call *call, enum action action);
+static inline void call_emit(struct call *call, enum action action)
+{
+    unsigned flags = 0;
+    uint64_t weight = 1;
+    if (UNLIKELY(call->failed)) {
+        action = ACTION_CALL;
+        flags = ROW_FAILED;
+    }
+    if (UNLIKELY(call->paused)) {
+        if (call->function->form != FORM_PERSISTENT)
+            return;
+        flags |= ROW_PAUSED;
+    }
+    if (UNLIKELY(call->function->kind == OPERATION_LIFETIME))
+        weight = BUFFER_ESSENTIAL;
+    /* With its first row gone, the call's further rows would attach to another. */
+    if (!thread_emit(call->thread, call->header | header_make(action, flags, 0, 0), call->record,
+                     weight))
+        call->paused = true;
+}
 
 /* Writes it as a further row of the same call. */
-void call_emit_extra(struct call *call, enum action action);
+static inline void call_emit_extra(struct call *call, enum action action)
+{
+    /* Dropping this row loses no call, but it does mark where matching must stop. */
+    if (!call->paused)
+        thread_emit(call->thread, call->header | header_make(action, ROW_EXTRA, 0, 0), call->record,
+                    0);
+}
 
 /* An `after` that writes the one row which `before` prepared. */
-void call_emit_prepared(struct call *call);
+static inline void call_emit_prepared(struct call *call)
+{
+    call_emit(call, call->action);
+}
 
 /* The same, except that a call whose `flag` is false joins a run of polls. */
-void call_emit_unless_poll(struct call *call);
+static inline void call_emit_unless_poll(struct call *call)
+{
+    if (!call->failed && !*(const int *)word_pointer(call->flag))
+        thread_add_poll(call->thread, header_operation(call->header), call->record);
+    else
+        call_emit_prepared(call);
+}
 
-void call_read_nothing(struct call *call);
+static inline void call_read_nothing(struct call *call)
+{
+    (void)call;
+}
 
 #endif

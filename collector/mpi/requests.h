@@ -1,11 +1,14 @@
 /* The calls that start, complete and free requests. Rows hold the handles as MPI gave them; the
  * aggregator links them, so that a rank keeps no table. */
-#include "collector/mpi/shapes.h"
+#ifndef RANKSKEW_REQUESTS_H
+#define RANKSKEW_REQUESTS_H
+
+#include "collector/mpi/call.h"
 
 #include <string.h>
 
 /* Without memory for the handles, the call is recorded without its completions. */
-static void give_up_links(struct call *call)
+static inline void give_up_links(struct call *call)
 {
     call->handles = NULL;
     buffer_count_drops(&session.journal.buffers[STREAM_CALLS], 0);
@@ -40,22 +43,22 @@ static ALWAYS_INLINE void prepare(struct call *call, int32_t count, bool many_st
     if (lends_statuses) {
         call->status = (word)memset(handles + total, 0, status_bytes);
     } else {
-        memset(call->own_status, 0, sizeof call->own_status);
+        memset(call->room->status, 0, sizeof call->room->status);
         call_want_status(call);
     }
 }
 
-static void before_one(struct call *call)
+static inline void before_one(struct call *call)
 {
     prepare(call, 1, false);
 }
 
-static void before_any(struct call *call)
+static inline void before_any(struct call *call)
 {
     prepare(call, word_int(call->count), false);
 }
 
-static void before_many(struct call *call)
+static inline void before_many(struct call *call)
 {
     prepare(call, word_int(call->count), true);
 }
@@ -89,7 +92,7 @@ static ALWAYS_INLINE void emit_if_nothing_completed(struct call *call)
 }
 
 /* After an error, the statuses cannot be trusted. The requests that MPI has released are. */
-static void emit_failure(struct call *call)
+static inline void emit_failure(struct call *call)
 {
     call->record->request = 0;
     call_emit(call, ACTION_CALL);
@@ -100,7 +103,7 @@ static void emit_failure(struct call *call)
     }
 }
 
-static void after_wait_all(struct call *call)
+static inline void after_wait_all(struct call *call)
 {
     if (UNLIKELY(call->failed)) {
         emit_failure(call);
@@ -111,7 +114,7 @@ static void after_wait_all(struct call *call)
     emit_if_nothing_completed(call);
 }
 
-static void after_wait_any(struct call *call)
+static inline void after_wait_any(struct call *call)
 {
     if (UNLIKELY(call->failed)) {
         emit_failure(call);
@@ -121,7 +124,7 @@ static void after_wait_any(struct call *call)
     emit_if_nothing_completed(call);
 }
 
-static void after_wait_some(struct call *call)
+static inline void after_wait_some(struct call *call)
 {
     if (UNLIKELY(call->failed)) {
         emit_failure(call);
@@ -133,7 +136,7 @@ static void after_wait_some(struct call *call)
     emit_if_nothing_completed(call);
 }
 
-static bool has_active_request(const struct call *call)
+static inline bool has_active_request(const struct call *call)
 {
     for (size_t index = 0; call->handles && index < call->thread->state->awaited_count; index++) {
         if (call->handles[index] != mpi.abi.constants[ABI_REQUEST_NULL])
@@ -143,7 +146,7 @@ static bool has_active_request(const struct call *call)
 }
 
 /* Adds the call to a run of polls if it had nothing to report. `outcome` points to an int. */
-static bool was_poll(struct call *call, word outcome)
+static inline bool was_poll(struct call *call, word outcome)
 {
     if (call->failed || (*(const int *)word_pointer(outcome) && has_active_request(call)))
         return false;
@@ -151,43 +154,43 @@ static bool was_poll(struct call *call, word outcome)
     return true;
 }
 
-static void after_test_all(struct call *call)
+static inline void after_test_all(struct call *call)
 {
     if (!was_poll(call, call->flag))
         after_wait_all(call);
 }
 
-static void after_test_any(struct call *call)
+static inline void after_test_any(struct call *call)
 {
     if (!was_poll(call, call->flag))
         after_wait_any(call);
 }
 
-static void after_test_some(struct call *call)
+static inline void after_test_some(struct call *call)
 {
     if (!was_poll(call, call->done_count))
         after_wait_some(call);
 }
 
-static void before_peek(struct call *call)
+static inline void before_peek(struct call *call)
 {
     call->record->request = binding_handle(call->request);
 }
 
-static void before_start_all(struct call *call)
+static inline void before_start_all(struct call *call)
 {
     call->status = 0; /* there is none, and `prepare` looks */
     before_any(call);
 }
 
-static void before_start(struct call *call)
+static inline void before_start(struct call *call)
 {
     call->count = 1;
     before_start_all(call);
 }
 
 /* Open MPI may start a persistent request under a new handle, if the old one is still busy. */
-static void after_start(struct call *call)
+static inline void after_start(struct call *call)
 {
     size_t count = call->failed || !call->handles ? 0 : call->thread->state->awaited_count;
     if (count == 0)
@@ -203,28 +206,30 @@ static void after_start(struct call *call)
     }
 }
 
-static void before_cancel(struct call *call)
+static inline void before_cancel(struct call *call)
 {
     if (call->request)
         call->record->request = binding_handle_at(call->request, 0);
 }
 
-static void before_free(struct call *call)
+static inline void before_free(struct call *call)
 {
     call->action = ACTION_FREE_REQUEST;
     before_cancel(call);
 }
 
-const struct shape wait_shape = {before_one, after_wait_all, NULL, false};
-const struct shape wait_all_shape = {before_many, after_wait_all, NULL, false};
-const struct shape wait_any_shape = {before_any, after_wait_any, NULL, false};
-const struct shape wait_some_shape = {before_many, after_wait_some, NULL, false};
-const struct shape test_shape = {before_one, after_test_all, NULL, false};
-const struct shape test_all_shape = {before_many, after_test_all, NULL, false};
-const struct shape test_any_shape = {before_any, after_test_any, NULL, false};
-const struct shape test_some_shape = {before_many, after_test_some, NULL, false};
-const struct shape peek_shape = {before_peek, call_emit_unless_poll, NULL, false};
-const struct shape start_shape = {before_start, after_start, NULL, false};
-const struct shape start_all_shape = {before_start_all, after_start, NULL, false};
-const struct shape cancel_shape = {before_cancel, call_emit_prepared, NULL, false};
-const struct shape free_request_shape = {before_free, call_emit_prepared, NULL, false};
+static const struct shape wait_shape = {before_one, after_wait_all, NULL, false};
+static const struct shape wait_all_shape = {before_many, after_wait_all, NULL, false};
+static const struct shape wait_any_shape = {before_any, after_wait_any, NULL, false};
+static const struct shape wait_some_shape = {before_many, after_wait_some, NULL, false};
+static const struct shape test_shape = {before_one, after_test_all, NULL, false};
+static const struct shape test_all_shape = {before_many, after_test_all, NULL, false};
+static const struct shape test_any_shape = {before_any, after_test_any, NULL, false};
+static const struct shape test_some_shape = {before_many, after_test_some, NULL, false};
+static const struct shape peek_shape = {before_peek, call_emit_unless_poll, NULL, false};
+static const struct shape start_shape = {before_start, after_start, NULL, false};
+static const struct shape start_all_shape = {before_start_all, after_start, NULL, false};
+static const struct shape cancel_shape = {before_cancel, call_emit_prepared, NULL, false};
+static const struct shape free_request_shape = {before_free, call_emit_prepared, NULL, false};
+
+#endif

@@ -1,8 +1,11 @@
 /* Collectives. Their bytes are those that this rank sends, or receives where only the root sends.
  * An argument that the standard calls insignificant may be garbage, and is never read. */
-#include "collector/mpi/shapes.h"
+#ifndef RANKSKEW_COLLECTIVES_H
+#define RANKSKEW_COLLECTIVES_H
 
-static void before(struct call *call)
+#include "collector/mpi/call.h"
+
+static inline void before_collective(struct call *call)
 {
     static const enum action actions[] = {ACTION_COLLECTIVE, ACTION_POST_COLLECTIVE,
                                           ACTION_PREPARE_COLLECTIVE};
@@ -13,7 +16,7 @@ static void before(struct call *call)
         call->record->peer = binding_peer(word_int(call->peer));
 }
 
-static void after(struct call *call)
+static inline void after_collective(struct call *call)
 {
     const struct function *function = call->function;
     bool rooted = function->kind == OPERATION_ONE_TO_ALL || function->kind == OPERATION_ALL_TO_ONE;
@@ -26,13 +29,13 @@ static void after(struct call *call)
     call_emit(call, call->action);
 }
 
-static int64_t count_at(const struct call *call, word counts, int32_t index)
+static inline int64_t count_at(const struct call *call, word counts, int32_t index)
 {
     return call->function->large ? ((const int64_t *)word_pointer(counts))[index]
                                  : ((const int32_t *)word_pointer(counts))[index];
 }
 
-static int64_t sum_of_counts(const struct call *call, word counts, int32_t length)
+static inline int64_t sum_of_counts(const struct call *call, word counts, int32_t length)
 {
     int64_t sum = 0;
     for (int32_t index = 0; index < length; index++)
@@ -40,7 +43,7 @@ static int64_t sum_of_counts(const struct call *call, word counts, int32_t lengt
     return sum;
 }
 
-static int32_t destinations(const struct call *call)
+static inline int32_t destinations(const struct call *call)
 {
     const struct communicator *communicator = call->communicator;
     if (call->function->kind == OPERATION_NEIGHBOUR)
@@ -48,27 +51,27 @@ static int32_t destinations(const struct call *call)
     return communicator->remote_size ? communicator->remote_size : communicator->size;
 }
 
-static bool sends_in_place(const struct call *call)
+static inline bool sends_in_place(const struct call *call)
 {
     return call->buffer == mpi.abi.in_place;
 }
 
-static uint64_t sent_block(const struct call *call)
+static inline uint64_t sent_block(const struct call *call)
 {
     return binding_bytes(call_count(call, call->count), call->type);
 }
 
-static uint64_t received_block(const struct call *call)
+static inline uint64_t received_block(const struct call *call)
 {
     return binding_bytes(call_count(call, call->receive_count), call->receive_type);
 }
 
-static uint64_t measure_gather(const struct call *call)
+static inline uint64_t measure_gather(const struct call *call)
 {
     return sends_in_place(call) ? received_block(call) : sent_block(call);
 }
 
-static uint64_t measure_gatherv(const struct call *call)
+static inline uint64_t measure_gatherv(const struct call *call)
 {
     if (!sends_in_place(call))
         return sent_block(call);
@@ -76,24 +79,24 @@ static uint64_t measure_gatherv(const struct call *call)
                          call->receive_type);
 }
 
-static uint64_t measure_scatter(const struct call *call)
+static inline uint64_t measure_scatter(const struct call *call)
 {
     return call->receive_buffer == mpi.abi.in_place ? sent_block(call) : received_block(call);
 }
 
-static uint64_t measure_scatterv(const struct call *call)
+static inline uint64_t measure_scatterv(const struct call *call)
 {
     if (call->receive_buffer != mpi.abi.in_place)
         return received_block(call);
     return binding_bytes(count_at(call, call->counts, call->communicator->rank), call->type);
 }
 
-static uint64_t measure_alltoall(const struct call *call)
+static inline uint64_t measure_alltoall(const struct call *call)
 {
     return measure_gather(call) * (uint64_t)destinations(call);
 }
 
-static uint64_t measure_alltoallv(const struct call *call)
+static inline uint64_t measure_alltoallv(const struct call *call)
 {
     bool in_place = sends_in_place(call);
     return binding_bytes(
@@ -101,7 +104,7 @@ static uint64_t measure_alltoallv(const struct call *call)
         in_place ? call->receive_type : call->type);
 }
 
-static uint64_t measure_alltoallw(const struct call *call)
+static inline uint64_t measure_alltoallw(const struct call *call)
 {
     word counts = sends_in_place(call) ? call->receive_counts : call->counts;
     word types = sends_in_place(call) ? call->receive_types : call->types;
@@ -113,25 +116,35 @@ static uint64_t measure_alltoallw(const struct call *call)
     return bytes;
 }
 
-static uint64_t measure_reduce_scatter(const struct call *call)
+static inline uint64_t measure_reduce_scatter(const struct call *call)
 {
     return binding_bytes(sum_of_counts(call, call->counts, call->communicator->size), call->type);
 }
 
-static uint64_t measure_reduce_scatter_block(const struct call *call)
+static inline uint64_t measure_reduce_scatter_block(const struct call *call)
 {
     return sent_block(call) * (uint64_t)call->communicator->size;
 }
 
-const struct shape barrier_shape = {before, after, NULL, false};
-const struct shape uniform_shape = {before, after, sent_block, false};
-const struct shape gather_shape = {before, after, measure_gather, false};
-const struct shape gatherv_shape = {before, after, measure_gatherv, false};
-const struct shape scatter_shape = {before, after, measure_scatter, false};
-const struct shape scatterv_shape = {before, after, measure_scatterv, false};
-const struct shape alltoall_shape = {before, after, measure_alltoall, false};
-const struct shape alltoallv_shape = {before, after, measure_alltoallv, false};
-const struct shape alltoallw_shape = {before, after, measure_alltoallw, false};
-const struct shape reduce_scatter_shape = {before, after, measure_reduce_scatter, false};
-const struct shape reduce_scatter_block_shape = {before, after, measure_reduce_scatter_block,
-                                                 false};
+static const struct shape barrier_shape = {before_collective, after_collective, NULL, false};
+static const struct shape uniform_shape = {before_collective, after_collective, sent_block, false};
+static const struct shape gather_shape = {before_collective, after_collective, measure_gather,
+                                          false};
+static const struct shape gatherv_shape = {before_collective, after_collective, measure_gatherv,
+                                           false};
+static const struct shape scatter_shape = {before_collective, after_collective, measure_scatter,
+                                           false};
+static const struct shape scatterv_shape = {before_collective, after_collective, measure_scatterv,
+                                            false};
+static const struct shape alltoall_shape = {before_collective, after_collective, measure_alltoall,
+                                            false};
+static const struct shape alltoallv_shape = {before_collective, after_collective, measure_alltoallv,
+                                             false};
+static const struct shape alltoallw_shape = {before_collective, after_collective, measure_alltoallw,
+                                             false};
+static const struct shape reduce_scatter_shape = {before_collective, after_collective,
+                                                  measure_reduce_scatter, false};
+static const struct shape reduce_scatter_block_shape = {before_collective, after_collective,
+                                                        measure_reduce_scatter_block, false};
+
+#endif

@@ -1,5 +1,8 @@
 /* Sends, receives and probes. */
-#include "collector/mpi/shapes.h"
+#ifndef RANKSKEW_MESSAGES_H
+#define RANKSKEW_MESSAGES_H
+
+#include "collector/mpi/call.h"
 
 static const enum action sends[] = {ACTION_SEND, ACTION_POST_SEND, ACTION_PREPARE_SEND};
 static const enum action receives[] = {ACTION_RECEIVE, ACTION_POST_RECEIVE, ACTION_PREPARE_RECEIVE};
@@ -10,7 +13,7 @@ static ALWAYS_INLINE void address(struct call *call, word peer, word tag)
     call->record->tag = word_int(tag);
 }
 
-static ALWAYS_INLINE void measure(struct call *call)
+static ALWAYS_INLINE void measure_message(struct call *call)
 {
     if (call->record->peer != PEER_NONE)
         call->record->bytes = binding_bytes(call_count(call, call->count), call->type);
@@ -30,30 +33,30 @@ static ALWAYS_INLINE void read_status(struct call *call)
 }
 
 /* A message that was too long has been received all the same. */
-static void forgive_truncation(struct call *call)
+static inline void forgive_truncation(struct call *call)
 {
     int error_class = 0;
     if (UNLIKELY(call->failed) && mpi.Error_class(call->result, &error_class) == 0)
         call->failed = error_class != mpi.abi.error_truncate;
 }
 
-static void before_send(struct call *call)
+static inline void before_send(struct call *call)
 {
     call_use_comm(call);
     address(call, call->peer, call->tag);
     call->action = sends[call->function->form];
 }
 
-static void after_send(struct call *call)
+static inline void after_send(struct call *call)
 {
     if (LIKELY(!call->failed)) {
-        measure(call);
+        measure_message(call);
         call_note_request(call);
     }
     call_emit(call, call->action);
 }
 
-static void before_receive(struct call *call)
+static inline void before_receive(struct call *call)
 {
     call_use_comm(call);
     address(call, call->source, call->receive_tag);
@@ -69,7 +72,7 @@ static ALWAYS_INLINE void finish_receive(struct call *call)
     call_note_request(call);
 }
 
-static void after_receive(struct call *call)
+static inline void after_receive(struct call *call)
 {
     forgive_truncation(call);
     if (LIKELY(!call->failed))
@@ -78,7 +81,7 @@ static void after_receive(struct call *call)
 }
 
 /* The send is the call's row, and the receive an extra one that holds the request, if any. */
-static void after_exchange(struct call *call)
+static inline void after_exchange(struct call *call)
 {
     forgive_truncation(call);
     if (call->failed) {
@@ -86,7 +89,7 @@ static void after_exchange(struct call *call)
         return;
     }
     address(call, call->peer, call->tag);
-    measure(call);
+    measure_message(call);
     call_emit(call, ACTION_SEND);
     address(call, call->source, call->receive_tag);
     call->record->bytes = 0;
@@ -94,22 +97,24 @@ static void after_exchange(struct call *call)
     call_emit_extra(call, call->action);
 }
 
-static void before_probe(struct call *call)
+static inline void before_probe(struct call *call)
 {
     before_receive(call);
     call->action = ACTION_PROBE;
 }
 
-static void after_test_probe(struct call *call)
+static inline void after_test_probe(struct call *call)
 {
     if (!call->failed && *(const int *)word_pointer(call->flag))
         read_status(call);
     call_emit_unless_poll(call);
 }
 
-const struct shape send_shape = {before_send, after_send, NULL, false};
-const struct shape receive_shape = {before_receive, after_receive, NULL, false};
-const struct shape exchange_shape = {before_receive, after_exchange, NULL, false};
-const struct shape probe_shape = {before_probe, after_receive, NULL, false};
-const struct shape test_probe_shape = {before_probe, after_test_probe, NULL, false};
-const struct shape test_match_shape = {before_receive, after_test_probe, NULL, false};
+static const struct shape send_shape = {before_send, after_send, NULL, false};
+static const struct shape receive_shape = {before_receive, after_receive, NULL, false};
+static const struct shape exchange_shape = {before_receive, after_exchange, NULL, false};
+static const struct shape probe_shape = {before_probe, after_receive, NULL, false};
+static const struct shape test_probe_shape = {before_probe, after_test_probe, NULL, false};
+static const struct shape test_match_shape = {before_receive, after_test_probe, NULL, false};
+
+#endif
