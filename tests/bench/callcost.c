@@ -86,6 +86,7 @@ int main(int argc, char **argv)
     }
     int rank = 0;
     MPI_Init(&argc, &argv);
+    double began_ns = now_ns();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (long repeat = 0; repeat < repeats; repeat++) {
         double start_ns = now_ns();
@@ -93,11 +94,12 @@ int main(int argc, char **argv)
             mode->iterate(rank);
         times_ns[repeat] = (now_ns() - start_ns) / (double)(iterations * mode->calls);
     }
+    double done_ns = now_ns();
     MPI_Finalize();
     qsort(times_ns, (size_t)repeats, sizeof *times_ns, compare_times);
     if (rank == 0)
-        printf("calls %ld\nmedian_ns %.1f\n", iterations * repeats * mode->calls,
-               times_ns[repeats / 2]);
+        printf("calls %ld\nmedian_ns %.1f\nbegan_ns %.0f\ndone_ns %.0f\n",
+               iterations * repeats * mode->calls, times_ns[repeats / 2], began_ns, done_ns);
     free(times_ns);
     return 0;
 }
