@@ -104,6 +104,7 @@ static void end_texts(struct journal_header *header)
     END_TEXT(header->identity.affinity);
     END_TEXT(header->identity.selected_ranks);
     END_TEXT(header->identity.command);
+    END_TEXT(header->identity.environment);
 }
 
 bool journal_adopt(struct journal *journal, void *memory, uint64_t bytes, struct error *error)

@@ -119,7 +119,9 @@ uint64_t rankfile_commit_check(const struct commit_row *commit)
 bool rankfile_write_identity(hid_t file, const struct identity *identity, struct error *error)
 {
     return h5_stamp(file, RANKFILE_KIND, RANKFILE_FORMAT, error) &&
-           h5_write_attributes(file, identity_fields, identity, error);
+           h5_write_attributes(file, identity_fields, identity, error) &&
+           (h5_write_text_attribute(file, "environment", identity->environment) ||
+            H5_FAIL(error, "write an attribute"));
 }
 
 enum h5_verdict rankfile_open(const char *path, hid_t *file, struct error *error)

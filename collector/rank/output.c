@@ -2,6 +2,7 @@
 
 #include "collector/procfile.h"
 #include "collector/rank/spawn.h"
+#include "collector/rank/variables.h"
 #include "common/install.h"
 
 #include <dlfcn.h>
@@ -112,6 +113,7 @@ static void describe_process(struct identity *identity)
     identity->start_boottime_ns = boottime_ns();
     identity->start_realtime_ns = clock_ns(CLOCK_REALTIME);
     describe_affinity(identity);
+    variables_describe(identity->environment, sizeof identity->environment);
 
     size_t length =
         procfile_read(identity->command, sizeof identity->command, "/proc/self/cmdline");
