@@ -4,9 +4,11 @@
 #include "aggregator/present/terminal.h"
 #include "aggregator/util/progress.h"
 #include "common/install.h"
+#include "common/path.h"
 
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 
 int cli_complain(int status, const char *format, ...)
 {
@@ -155,6 +157,11 @@ int cli_obtain_by(const struct command_line *line, struct step_flags flags, cons
                                     .writer = writer};
     if (run && (*end || request.run < 1))
         return cli_complain(EXIT_USAGE, "--%s: '%s' is not a number from 1 on", flags.run, run);
+    /* Where job.h5 may be written. A job file that is named itself is only read. */
+    struct stat status;
+    bool writes = mode != MERGE_IN_MEMORY && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (writes && !path_check_links(request.output ? request.output : path, &error))
+        return cli_complain(EXIT_FAILED, "%s", error.text);
     /* Only a killed job needs the writer, and recovery then says that it is missing. */
     cli_find_part(INSTALL_WRITER, writer, NULL);
     if (!merge_obtain(&request, merged, &error))

@@ -3,6 +3,7 @@
 #include "aggregator/merge/scratch.h"
 #include "aggregator/util/memory.h"
 #include "common/identity.h"
+#include "common/path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -91,6 +92,8 @@ bool target_open(struct target *target, const char *path, const char *const *ent
         target->stream = stdout;
         return true;
     }
+    if (!path_check_links(path, error))
+        return false;
     struct stat status;
     bool exists = stat(path, &status) == 0;
     /* Even a new file of such a name would be taken for a rank's. */

@@ -3,6 +3,7 @@
 #include "aggregator/util/map.h"
 #include "aggregator/util/text.h"
 #include "common/identity.h"
+#include "common/path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -148,7 +149,9 @@ static struct step *choose_step(const char *path, const char *wanted, struct tex
         char *directory = memory_format("%s/%s", path, *name);
         struct step *step = read_step(directory, *name);
         free(directory);
-        uint64_t start = start_of(step);
+        /* The merge would write its job.h5 wherever a planted link leads. */
+        bool planted = !path_check_links(step->directory, NULL) && path_check_links(path, NULL);
+        uint64_t start = planted ? 0 : start_of(step);
         if (start)
             text_add(available, "%s%s", count++ ? ", " : "", *name);
         if (start && (wanted ? strcmp(wanted, *name) == 0 : !chosen || start >= start_of(chosen))) {

@@ -4,6 +4,8 @@
 #include "collector/rank/spawn.h"
 #include "collector/rank/variables.h"
 #include "common/install.h"
+#include "common/path.h"
+#include "common/ranklist.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -15,8 +17,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/ranklist.h"
-
 struct place {
     int directory;
     char name[64];
@@ -24,36 +24,35 @@ struct place {
     char spooled[PATH_MAX + 96]; /* the journal's path, if it is not in `directory` */
 };
 
-/* Like mkdir -p. Returns a descriptor, or -1. */
-static int open_tree(const char *path)
-{
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory >= 0 || errno != ENOENT)
-        return directory;
-    char prefix[PATH_MAX];
-    for (size_t length = 1; length < sizeof prefix && path[length - 1]; length++) {
-        if (path[length] && path[length] != '/')
-            continue;
-        memcpy(prefix, path, length);
-        prefix[length] = '\0';
-        if (mkdir(prefix, 0777) != 0 && errno != EEXIST && !path[length])
-            return -1;
-    }
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-/* Closes `parent`. A symbolic link that somebody has put there is not followed. */
-static int descend(int parent, const char *name)
+/* Closes `parent`. Below the output directory, no symbolic link is followed. */
+static int descend(int parent, const char *name, struct error *error)
 {
     if (parent < 0)
         return -1;
     int child = -1;
     if (mkdirat(parent, name, 0777) == 0 || errno == EEXIST)
         child = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    int cause = errno;
+    if (child < 0 && (errno == ENOTDIR || errno == ELOOP))
+        error_format(error, "'%s' in it is a file or a symbolic link", name);
+    else if (child < 0)
+        error_format(error, "%s", strerror(errno));
     close(parent);
-    errno = cause;
     return child;
+}
+
+/* Returns a descriptor of DIR/STEP/HOST, or -1. */
+static int open_directory(const char *output, const struct identity *identity, struct error *error)
+{
+    int step = descend(path_make_directory(output, error), identity->step, error);
+    int directory = descend(step, identity->host, error);
+    if (directory >= 0 && faccessat(directory, ".", W_OK, AT_EACCESS) == 0)
+        return directory;
+    if (directory >= 0) {
+        error_format(error, "%s", strerror(errno));
+        close(directory);
+    }
+    error_prefix(error, "cannot write to %s", output);
+    return -1;
 }
 
 static void remove_journal(const struct place *place)
@@ -64,29 +63,32 @@ static void remove_journal(const struct place *place)
 }
 
 /* A spooled journal gets a link beside the rank file, by which `merge` finds it. */
-static int create_journal_file(struct place *place, const char *spool)
+static int create_journal_file(struct place *place, const char *spool, struct error *error)
 {
-    int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-    if (!*spool)
-        return openat(place->directory, place->journal_name, flags, 0666);
-    int directory = open_tree(spool);
-    if (directory < 0)
-        return -1;
-    close(directory);
-    snprintf(place->spooled, sizeof place->spooled, "%s/%s", spool, place->journal_name);
-    if (symlinkat(place->spooled, place->directory, place->journal_name) != 0)
-        return -1;
-    return open(place->spooled, flags, 0666);
+    int directory = *spool ? path_make_directory(spool, error) : place->directory;
+    int descriptor = -1;
+    if (*spool && directory >= 0)
+        snprintf(place->spooled, sizeof place->spooled, "%s/%s", spool, place->journal_name);
+    if (directory >= 0) {
+        if (!*spool || symlinkat(place->spooled, place->directory, place->journal_name) == 0)
+            descriptor =
+                openat(directory, place->journal_name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor < 0)
+            error_format(error, "%s", strerror(errno));
+        if (*spool)
+            close(directory);
+    }
+    if (descriptor < 0)
+        error_prefix(error, "cannot create the journal");
+    return descriptor;
 }
 
 /* Returns the descriptor of the journal, or -1. */
 static int map_journal(struct journal *journal, int descriptor, const struct options *options,
                        struct error *error)
 {
-    if (descriptor < 0) {
-        error_format(error, "cannot create the journal: %s", strerror(errno));
+    if (descriptor < 0)
         return -1;
-    }
     if (journal_create(journal, descriptor, options, error))
         return descriptor;
     close(descriptor);
@@ -163,20 +165,16 @@ enum output_result output_open(struct journal *journal, const struct identity *i
 {
     static struct place place; /* too large for a small thread stack; callers take turns */
     memset(&place, 0, sizeof place);
-    place.directory = descend(descend(open_tree(options->output), identity->step), identity->host);
-    if (place.directory < 0 || faccessat(place.directory, ".", W_OK, AT_EACCESS) != 0) {
-        error_format(error, "cannot write to %s: %s", options->output, strerror(errno));
-        if (place.directory >= 0)
-            close(place.directory);
+    place.directory = open_directory(options->output, identity, error);
+    if (place.directory < 0)
         return OUTPUT_FAILED;
-    }
     snprintf(place.name, sizeof place.name, RANKFILE_PREFIX "%d.%d.%llx", (int)identity->rank,
              getpid(), (long long)(clock_ns(CLOCK_REALTIME) / NS_PER_US));
     snprintf(place.journal_name, sizeof place.journal_name, "%s" JOURNAL_SUFFIX, place.name);
 
     enum output_result result = OUTPUT_READY;
     int descriptor =
-        map_journal(journal, create_journal_file(&place, options->spool), options, error);
+        map_journal(journal, create_journal_file(&place, options->spool, error), options, error);
     if (descriptor < 0) {
         remove_journal(&place);
         result = OUTPUT_IN_MEMORY;
