@@ -211,6 +211,14 @@ const struct option_spec option_specs[] = {
     {0},
 };
 
+const struct option_spec *options_find(const char *name)
+{
+    const struct option_spec *spec = option_specs;
+    while (spec->name && strcmp(spec->name, name) != 0)
+        spec++;
+    return spec->name ? spec : NULL;
+}
+
 bool options_from_environment(struct options *options, struct error *error)
 {
     bool good = true;

@@ -54,6 +54,9 @@ struct option_spec {
 /* Ends with a row whose name is NULL. */
 extern const struct option_spec option_specs[];
 
+/* NULL if no option has that name. */
+const struct option_spec *options_find(const char *name);
+
 /* Reads every variable. A bad one keeps its default, and the first such is described in `error`. */
 bool options_from_environment(struct options *options, struct error *error);
 

@@ -2,6 +2,7 @@
 #include "aggregator/command/cli.h"
 #include "common/install.h"
 #include "common/options.h"
+#include "common/preload.h"
 
 #include <errno.h>
 #include <string.h>
@@ -18,19 +19,14 @@ static const struct flag *list_flags(void)
     return flags;
 }
 
-static void set_variable(const char *name, char *value)
+static const char *get_variable(const char *name)
 {
-    setenv(name, value, 1);
-    free(value);
+    return getenv(name);
 }
 
-/* The program may be a script that changes its directory. */
-static void set_absolute(const char *variable, const char *path)
+static bool set_variable(const char *name, const char *value)
 {
-    char *directory = *path && *path != '/' ? getcwd(NULL, 0) : NULL;
-    if (directory)
-        set_variable(variable, memory_format("%s/%s", directory, path));
-    free(directory);
+    return setenv(name, value, 1) == 0;
 }
 
 static int export_options(const struct command_line *line)
@@ -50,9 +46,6 @@ static int export_options(const struct command_line *line)
     }
     if (!options_from_environment(&options, &error) || !options_check(&options, &error))
         return cli_complain(EXIT_USAGE, "%s", error.text);
-    set_absolute("RANKSKEW_OUTPUT", options.output);
-    set_absolute("RANKSKEW_SPOOL", options.spool);
-    set_variable(OPTIONS_TASK_VARIABLE, memory_format("%d", getpid()));
     return EXIT_DONE;
 }
 
@@ -63,16 +56,10 @@ static int run(const struct command_line *line)
     int status = export_options(line);
     if (status != EXIT_DONE)
         return status;
-    if (!cli_find_part(INSTALL_LIBRARY, library, &error))
+    static const struct task_environment environment = {get_variable, set_variable};
+    if (!cli_find_part(INSTALL_LIBRARY, library, &error) ||
+        !preload_arrange(&environment, library, &error))
         return cli_complain(EXIT_FAILED, "%s", error.text);
-    if (strpbrk(library, " :"))
-        return cli_complain(
-            EXIT_FAILED, "LD_PRELOAD cannot hold '%s'; install to a path without spaces and colons",
-            library);
-    const char *others = getenv("LD_PRELOAD");
-    if (!others || !strstr(others, library))
-        set_variable("LD_PRELOAD", memory_format("%s%s%s", library, others && *others ? ":" : "",
-                                                 others ? others : ""));
     execvp(line->operands[0], line->operands);
     return cli_complain(EXIT_FAILED, "cannot run '%s': %s", line->operands[0], strerror(errno));
 }

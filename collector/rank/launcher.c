@@ -164,3 +164,14 @@ bool launcher_is_wrapper(const char *program)
     }
     return false;
 }
+
+bool launcher_task_is_another_program(void)
+{
+    int64_t task = number_from(OPTIONS_TASK_VARIABLE, getpid());
+    char program[512];
+    /* Its rank can differ from ours only if it is a launcher, and those count as wrappers. */
+    if (task == getpid() || !procfile_read(program, sizeof program, "/proc/%d/cmdline", (int)task))
+        return false;
+    const char *slash = strrchr(program, '/');
+    return !launcher_is_wrapper(slash ? slash + 1 : program);
+}

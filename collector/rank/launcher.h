@@ -16,4 +16,7 @@ struct launcher launcher_identify(struct identity *identity, const struct option
 /* Whether a program of this name starts other programs and does no work of its own. */
 bool launcher_is_wrapper(const char *program);
 
+/* Whether `rankskew run` started another process than this, which lives and is no wrapper. */
+bool launcher_task_is_another_program(void);
+
 #endif

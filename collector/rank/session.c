@@ -4,6 +4,7 @@
 #include "collector/rank/output.h"
 #include "collector/rank/thread.h"
 #include "collector/rank/warning.h"
+#include "common/mistyped.h"
 #include "common/ranklist.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ static struct {
     int64_t loaded_ns;
     pid_t loaded_pid;
     struct error complaint; /* about a variable; kept until a process turns out to be a rank */
+    struct error mistyped;  /* likewise */
     const char *gpu_warning;
 } settings;
 
@@ -96,6 +98,7 @@ static void load_settings(void)
     settings.loaded_ns = boottime_ns();
     settings.loaded_pid = getpid();
     options_from_environment(&settings.options, &settings.complaint);
+    mistyped_check(&settings.mistyped);
     make_absolute(settings.options.output);
     make_absolute(settings.options.spool);
     if (gethostname(identity->host, sizeof identity->host - 1) != 0 || !*identity->host)
@@ -145,11 +148,22 @@ static void report_trouble(const char *sentence)
                   (int)settings.identity.rank, sentence);
 }
 
+static void complain_of_variables(void)
+{
+    /* A task that is sampled from its start has spoken for the programs that it runs. */
+    if ((!*settings.complaint.text && !*settings.mistyped.text) || !session_speaks_for_job() ||
+        (settings.options.sample_hz > 0 && launcher_task_is_another_program()))
+        return;
+    if (*settings.complaint.text)
+        warning_print(WARN_OPTIONS, "%s; using the default", settings.complaint.text);
+    if (*settings.mistyped.text)
+        warning_print(WARN_MISTYPED, "%s", settings.mistyped.text);
+}
+
 static bool open_output(bool provisional)
 {
     const struct options *options = session_options();
-    if (*settings.complaint.text && session_speaks_for_job())
-        warning_print(WARN_OPTIONS, "%s; using the default", settings.complaint.text);
+    complain_of_variables();
     if (*options->ranks && !ranklist_contains(options->ranks, (int32_t)settings.identity.rank))
         return false;
 

@@ -6,6 +6,7 @@
 
 enum warning_topic {
     WARN_OPTIONS,
+    WARN_MISTYPED,
     WARN_OUTPUT,
     WARN_MPI,
     WARN_LAUNCHER,
