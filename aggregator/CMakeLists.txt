@@ -25,10 +25,4 @@ else()
     rankskew_summary("Export to OTF2" OFF "needs OTF2 3.0 on PKG_CONFIG_PATH, and RANKSKEW_OTF2=ON")
 endif()
 
-file(GLOB commands CONFIGURE_DEPENDS command/*.c)
-add_executable(rankskew ${commands})
-rankskew_product(rankskew)
-target_link_libraries(rankskew PRIVATE page aggregator)
-set_target_properties(rankskew PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${RANKSKEW_BIN} INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS rankskew DESTINATION bin)
+add_subdirectory(command)

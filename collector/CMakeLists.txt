@@ -17,6 +17,7 @@ set_target_properties(preload PROPERTIES OUTPUT_NAME rankskew LIBRARY_OUTPUT_DIR
 install(TARGETS preload DESTINATION lib)
 
 add_subdirectory(mpi)
+add_subdirectory(nodeprobe)
 add_subdirectory(sampler)
 add_subdirectory(writer)
 add_subdirectory(rocm)

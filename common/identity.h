@@ -14,6 +14,9 @@ enum {
     JOURNAL_FORMAT = 1
 };
 
+/* Slurm gives batch and interactive steps numbers from here on. */
+#define SLURM_FIRST_SPECIAL_STEP INT64_C(0xfffffff0)
+
 struct identity {
     int64_t rank; /* as the launcher numbers it */
     int64_t size; /* 0 where the launcher does not tell */

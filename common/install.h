@@ -7,10 +7,15 @@
 #include <limits.h>
 
 #define INSTALL_LIBRARY "lib/librankskew.so"
+#define INSTALL_SLURM_PLUGIN "lib/spank_rankskew.so"
 #define INSTALL_WRITER "libexec/rankskew-writer"
 
 /* `known` is a file one directory below the prefix, such as PREFIX/bin/rankskew. `part` is a path
  * from the prefix. Fails if that does not exist. */
 bool install_find(const char *known, const char *part, char path[PATH_MAX], struct error *error);
+
+/* The same from the prefix itself. */
+bool install_find_under(const char *prefix, const char *part, char path[PATH_MAX],
+                        struct error *error);
 
 #endif

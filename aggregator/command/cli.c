@@ -1,10 +1,12 @@
 #include "aggregator/command/cli.h"
 
+#include "aggregator/command/help.h"
 #include "aggregator/present/meter.h"
 #include "aggregator/present/terminal.h"
 #include "aggregator/util/progress.h"
 #include "common/install.h"
 #include "common/path.h"
+#include "common/spelling.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -29,23 +31,6 @@ bool cli_find_part(const char *part, char path[PATH_MAX], struct error *error)
     return install_find("/proc/self/exe", part, path, error);
 }
 
-static void print_help(const struct command *command)
-{
-    printf("usage: rankskew %s [options]%s%s\n\n%s.\n\noptions:\n", command->name,
-           *command->operands ? " " : "", command->operands, command->summary);
-    for (const struct flag *flag = command->flags(); flag->name; flag++) {
-        const char letter[] = {'-', flag->letter, ',', '\0'};
-        char *spelling = memory_format("%3s --%s %s", flag->letter ? letter : "", flag->name,
-                                       flag->value_name ? flag->value_name : "");
-        printf("  %-30s %s", spelling, flag->help);
-        if (flag->fallback)
-            printf(" (default: %s)", flag->fallback);
-        putchar('\n');
-        free(spelling);
-    }
-    printf("  %-30s show this help\n\nexample:\n  %s\n", "-h, --help", command->example);
-}
-
 /* `attached` gets the value that is part of the word, if there is one. Names are not abbreviated,
  * so that a new flag never changes what a script means. */
 static const struct flag *find_flag(const struct flag *flags, const char *word,
@@ -65,6 +50,19 @@ static const struct flag *find_flag(const struct flag *flags, const char *word,
     return NULL;
 }
 
+static int complain_of_unknown(const struct command *command, const char *word)
+{
+    struct spelling spelling = {.typed = word + strspn(word, "-")};
+    for (const struct flag *flag = command->flags(); flag->name; flag++)
+        spelling_offer(&spelling, flag->name);
+    if (spelling_is_close(&spelling))
+        return cli_complain(EXIT_USAGE,
+                            "unknown option '%s' (nearest: --%s); see 'rankskew %s --help'", word,
+                            spelling.nearest, command->name);
+    return cli_complain(EXIT_USAGE, "unknown option '%s'; see 'rankskew %s --help'", word,
+                        command->name);
+}
+
 /* Moves `word` past the flag's value. */
 static int take_flag(struct command_line *line, char ***word)
 {
@@ -72,8 +70,7 @@ static int take_flag(struct command_line *line, char ***word)
     const char *value = NULL;
     const struct flag *flag = find_flag(flags, **word, &value);
     if (!flag)
-        return cli_complain(EXIT_USAGE, "unknown option '%s'; see 'rankskew %s --help'", **word,
-                            line->command->name);
+        return complain_of_unknown(line->command, **word);
     if (!flag->value_name && value)
         return cli_complain(EXIT_USAGE, "--%s takes no value", flag->name);
     if (flag->value_name && !value && (*word)[1] && strcmp((*word)[1], "--") != 0)
@@ -101,7 +98,7 @@ int cli_run(const struct command *command, char **argv)
         } else if (strcmp(*word, "--") == 0) {
             flags_are_over = true;
         } else if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0) {
-            print_help(command);
+            help_print_command(command);
             return EXIT_DONE;
         } else if (take_flag(&line, &word) != EXIT_DONE) {
             return EXIT_USAGE;

@@ -34,6 +34,7 @@ struct command {
     const char *name;
     const char *operands;
     const char *summary;
+    const char *description; /* a paragraph for the help and the man page; may be NULL */
     const char *example;
     size_t fewest_operands;
     size_t most_operands;
@@ -44,6 +45,9 @@ struct command {
 
 extern const struct command run_command, merge_command, report_command, status_command,
     counters_command, doctor_command, compare_command, export_command;
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int cli_run(const struct command *command, char **argv);

@@ -133,6 +133,8 @@ const struct command compare_command = {
     .name = "compare",
     .operands = "A [B]",
     .summary = "Show what changed between two runs, or between two groups of ranks",
+    .description = "A and B are directories or job files. With one of them, --ranks and --against "
+                   "pick two groups of its ranks, or --against-step a second step.",
     .example = "rankskew compare before after",
     .fewest_operands = 1,
     .most_operands = 2,

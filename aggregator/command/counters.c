@@ -27,6 +27,8 @@ const struct command counters_command = {
     .name = "counters",
     .operands = "",
     .summary = "List the GPU hardware counters of this node, for 'run --counters'",
+    .description = "Prints the names that --counters accepts on this node's AMD GPUs. It needs a "
+                   "rankskew that was built with rocprofiler-sdk.",
     .example = "srun -n1 --gpus=1 rankskew counters",
     .flags = list_flags,
     .run = run,

@@ -9,7 +9,7 @@
 static const struct flag *list_flags(void)
 {
     static const struct flag flags[] = {
-        {"format", 0, "NAME", "perfetto, otf2 or csv", NULL},
+        {"format", 0, "perfetto|otf2|csv", "what to write", NULL},
         {"output", 'o', "PATH", "the file, or for otf2 the directory; - is standard output", NULL},
         {"ranks", 0, "LIST", "only these ranks, as in 0-3,8", "all"},
         {"from", 0, "TIME", "only from this time after the start, as in 1.5s", NULL},
@@ -97,6 +97,8 @@ const struct command export_command = {
     .name = "export",
     .operands = "DIR|job.h5",
     .summary = "Write the timeline for Perfetto, for Vampir and Scalasca, or as CSV",
+    .description = "Writes all of a job, or the ranks and the stretch of time that a viewer can "
+                   "hold. It never replaces a job's own files.",
     .example = "rankskew export profile --format perfetto -o job.pftrace",
     .fewest_operands = 1,
     .most_operands = 1,

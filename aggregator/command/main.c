@@ -1,23 +1,36 @@
-#include "aggregator/command/cli.h"
+#include "aggregator/command/help.h"
 #include "common/h5.h"
+#include "common/spelling.h"
 
 #include <errno.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
-    &run_command,   &report_command, &compare_command,  &export_command,
-    &merge_command, &status_command, &counters_command, &doctor_command,
-};
-
-static void print_overview(void)
+/* NULL after a complaint. */
+static const struct command *find_command(const char *name)
 {
-    puts("rankskew finds the rank that made the others wait, what it was doing, and what that "
-         "cost.\n\n"
-         "usage: rankskew COMMAND [options]\n\ncommands:");
-    for (size_t index = 0; index < COUNT_OF(commands); index++)
-        printf("  %-9s %s\n", commands[index]->name, commands[index]->summary);
-    printf("\nexample:\n  %s\n  %s\n\n'rankskew COMMAND --help' lists a command's options.\n",
-           run_command.example, report_command.example);
+    struct spelling spelling = {.typed = name};
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return *command;
+        spelling_offer(&spelling, (*command)->name);
+    }
+    if (*name != '-' && spelling_is_close(&spelling))
+        cli_complain(EXIT_USAGE, "unknown command '%s' (nearest: %s); see 'rankskew --help'", name,
+                     spelling.nearest);
+    else
+        cli_complain(EXIT_USAGE, "unknown %s '%s'; see 'rankskew --help'",
+                     *name == '-' ? "option" : "command", name);
+    return NULL;
+}
+
+static int print_help(const char *topic)
+{
+    const struct command *command = topic ? find_command(topic) : NULL;
+    if (command)
+        help_print_command(command);
+    else if (!topic)
+        help_print_overview();
+    return command || !topic ? EXIT_DONE : EXIT_USAGE;
 }
 
 static int dispatch(int argc, char **argv)
@@ -25,24 +38,19 @@ static int dispatch(int argc, char **argv)
     if (argc < 2)
         return cli_complain(EXIT_USAGE, "no command was given; see 'rankskew --help'");
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
-        print_overview();
-        return EXIT_DONE;
-    }
+        strcmp(argv[1], "help") == 0)
+        return print_help(argv[2]);
     if (strcmp(argv[1], "--version") == 0) {
         puts("rankskew " RANKSKEW_VERSION);
         return EXIT_DONE;
     }
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
-        if (strcmp(argv[1], commands[index]->name) != 0)
-            continue;
-        /* `run` must leave the program's environment as it is. */
-        if (commands[index] != &run_command)
-            h5_start();
-        return cli_run(commands[index], argv + 2);
-    }
-    return cli_complain(EXIT_USAGE, "unknown %s '%s'; see 'rankskew --help'",
-                        *argv[1] == '-' ? "option" : "command", argv[1]);
+    const struct command *command = find_command(argv[1]);
+    if (!command)
+        return EXIT_USAGE;
+    /* `run` must leave the program's environment as it is. */
+    if (command != &run_command)
+        h5_start();
+    return cli_run(command, argv + 2);
 }
 
 int main(int argc, char **argv)

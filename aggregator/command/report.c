@@ -74,6 +74,10 @@ const struct command report_command = {
     .name = "report",
     .operands = "DIR|job.h5",
     .summary = "Show who made the others wait; merges first where needed",
+    .description =
+        "Lists the findings by what they cost, then the efficiencies and each rank's time. A job "
+        "that crashed, hung or ran out of time is read like any other, and labelled partial. The "
+        "ranks' files are merged into job.h5 if that is missing or older.",
     .example = "rankskew report profile",
     .fewest_operands = 1,
     .most_operands = 1,

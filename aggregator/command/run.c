@@ -68,6 +68,10 @@ const struct command run_command = {
     .name = "run",
     .operands = "-- PROGRAM [ARGUMENT...]",
     .summary = "Run a program and record it; put this after srun or mpirun",
+    .description = "Preloads the collector and becomes the program, whose output and exit status "
+                   "stay as they are. Each rank writes one file under DIR/STEP/HOST, which stays "
+                   "readable if the job is killed. Every option is also a variable: --max-size is "
+                   "RANKSKEW_MAX_SIZE. Sizes read like 64k or 1G, and times like 200ms or 2min.",
     .example = "srun rankskew run -o profile -- ./app input",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,

@@ -53,6 +53,8 @@ const struct command status_command = {
     .name = "status",
     .operands = "DIR",
     .summary = "Show where the ranks of a running or hung job are, and who waits for whom",
+    .description = "Reads what the ranks have recorded so far, without disturbing them, and writes "
+                   "nothing in the directory.",
     .example = "rankskew status profile",
     .fewest_operands = 1,
     .most_operands = 1,

@@ -11,9 +11,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* Slurm gives batch and interactive steps numbers from here on. */
-#define SLURM_FIRST_SPECIAL_STEP INT64_C(0xfffffff0)
-
 struct launcher_row {
     const char *name;
     const char *mark; /* a variable that only this launcher's tasks have */

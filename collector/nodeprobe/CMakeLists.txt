@@ -1,0 +1,5 @@
+add_executable(rankskew-node-probe main.c)
+rankskew_product(rankskew-node-probe)
+target_link_libraries(rankskew-node-probe PRIVATE journal ${CMAKE_DL_LIBS})
+set_target_properties(rankskew-node-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RANKSKEW_LIBEXEC})
+install(TARGETS rankskew-node-probe DESTINATION libexec)
