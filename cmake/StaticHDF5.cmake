@@ -6,7 +6,7 @@ option(RANKSKEW_STATIC_HDF5 "Link HDF5 into the programs, where its archive is i
 # Sets RESULT to the archive beside the shared library and all that it needs, or to nothing.
 function(rankskew_find_static_hdf5 result)
     set(${result} "" PARENT_SCOPE)
-    set(shared ${hdf5_LINK_LIBRARIES} ${HDF5_C_LIBRARIES})
+    set(shared ${hdf5_libraries})
     list(FILTER shared INCLUDE REGEX "hdf5[^/]*\\.so$")
     list(TRANSFORM shared REPLACE "\\.so$" ".a")
     list(POP_FRONT shared archive)
@@ -30,8 +30,7 @@ rankskew_find_static_hdf5(static_libraries)
 add_library(rankskew::hdf5_linked INTERFACE IMPORTED GLOBAL)
 if(static_libraries)
     target_link_libraries(rankskew::hdf5_linked INTERFACE ${static_libraries})
-    target_include_directories(rankskew::hdf5_linked INTERFACE
-                               ${hdf5_INCLUDE_DIRS} ${HDF5_C_INCLUDE_DIRS})
+    target_include_directories(rankskew::hdf5_linked INTERFACE ${hdf5_includes})
     list(GET static_libraries 0 archive)
     rankskew_summary("Static HDF5" ON "${archive}")
 else()

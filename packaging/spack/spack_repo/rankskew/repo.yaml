@@ -1,0 +1,3 @@
+repo:
+  namespace: rankskew
+  api: v2.0
