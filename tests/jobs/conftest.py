@@ -2,6 +2,7 @@ import pytest
 
 from support.caller import Caller
 from support.cluster import running_cluster
+from support.site import Site, public_directory
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,15 @@ def output(tmp_path):
 @pytest.fixture
 def caller(tmp_path):
     return Caller(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def site():
+    with public_directory() as directory:
+        yield Site(directory)
+
+
+@pytest.fixture
+def home(site):
+    """A directory of the ordinary user."""
+    return site.new_home()

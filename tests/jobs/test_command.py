@@ -1,15 +1,13 @@
-"""The command line: bad input, the smallest jobs, the installation, and doctor."""
+"""The command line: bad input, mistyped variables, and the smallest jobs."""
 import os
 import re
-from collections import Counter
+import sys
 
 import h5py
 import pytest
 
-from support import simgpu
-from support.product import BUILD, RANKSKEW, mpirun, program, report, run, traced
-
-COMMANDS = re.compile(r"^  ([a-z]+) +[A-Z]", re.MULTILINE)
+from support.product import (LIBRARY, RANKSKEW, SOURCE, mpirun, preloaded, program, report, run,
+                             traced, warnings_in)
 
 
 def complaint(*words, status, env=None):
@@ -21,10 +19,11 @@ def complaint(*words, status, env=None):
 
 @pytest.mark.parametrize("words, cause", [
     ([], "no command"),
-    (["reprot"], "unknown command 'reprot'"),
+    (["reprot"], "unknown command 'reprot' (nearest: report)"),
     (["--json"], "unknown option '--json'"),
-    (["run", "--bogus", "--", "true"], "unknown option '--bogus'"),
-    (["run", "--out", "x", "--", "true"], "unknown option '--out'"),
+    (["run", "--bogus", "--", "true"], "unknown option '--bogus'; see"),
+    (["run", "--out", "x", "--", "true"], "unknown option '--out' (nearest: --output)"),
+    (["help", "zebra"], "unknown command 'zebra'; see"),
     (["run"], "needs -- PROGRAM"),
     (["run", "-o"], "--output needs a value"),
     (["run", "-o", "--", "true"], "--output needs a value"),
@@ -71,13 +70,6 @@ def test_a_file_that_is_not_ours_is_named(tmp_path):
         assert name in line and "not a rankskew job file" in line
 
 
-def test_every_command_has_help_with_an_example():
-    names = COMMANDS.findall(run(RANKSKEW, "--help").stdout)
-    assert {"run", "merge", "report", "status", "doctor"} <= set(names)
-    for name in names:
-        assert re.search(rf"example:\n .*rankskew {name}", run(RANKSKEW, name, "--help").stdout)
-
-
 def test_run_passes_on_arguments_and_status(output):
     script = 'printf "%s|" "$@"; exit 7'
     result = run(*traced(output, "sh", "-c", script, "sh", "--help", "a b", ""), status=7)
@@ -95,32 +87,40 @@ def test_every_command_works_on_one_rank_without_messages(output, tmp_path):
     assert "has finished" in run(RANKSKEW, "status", output).stdout
 
 
-def test_an_installation_works_after_it_is_moved(tmp_path, output):
-    run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
-    moved = (tmp_path / "first").rename(tmp_path / "second")
-    assert (moved / "include" / "rankskew" / "rankskew.h").exists()
-    result = run(*mpirun(2, moved / "bin" / "rankskew", "run", "-o", output, "--",
-                         "sh", "-c", 'echo "$LD_PRELOAD"; exec "$0" 3',
-                         program("imbalance.openmpi")))
-    assert result.stdout.count(str(moved / "lib" / "librankskew.so")) == 2
-    assert [pair["count"] for pair in report(output)["messages"]] == [6, 6]
+def test_run_replaces_another_copy_of_the_library_and_keeps_all_else(output, tmp_path):
+    (tmp_path / "librankskew.so").symlink_to(LIBRARY)
+    others = f"libm.so.6 {tmp_path}/librankskew.so::libz.so.1"
+    result = run(*traced(output, "printenv", "LD_PRELOAD"), env={"LD_PRELOAD": others})
+    assert result.stdout == f"{LIBRARY}:libm.so.6:libz.so.1\n"
 
 
-def test_doctor_checks_the_whole_path_on_each_gpu(tmp_path):
-    log = tmp_path / "log"
-    said = run(RANKSKEW, "doctor", "--gpu", env={**simgpu.environment(log), "TMPDIR": tmp_path})
-    kernels = Counter(kernel.amount for kernel in simgpu.logged(log, "kernel")).most_common(1)[0][1]
-    assert re.search(rf"^ok +kernels +{kernels} recorded of {kernels}$", said.stdout, re.MULTILINE)
-    assert simgpu.pci_address(1) in said.stdout and "NO " not in said.stdout
-    assert list(tmp_path.iterdir()) == [log]
+@pytest.mark.parametrize("how", ["run", "preload", "shell", "python"])
+def test_a_mistyped_variable_gets_one_warning_for_the_job(output, how):
+    wrapper = {"shell": ["sh", "-c", 'ls >/dev/null; "$@"; true', "sh"],
+               "python": [sys.executable, "-c",
+                          "import subprocess, sys; subprocess.run(sys.argv[1:])"]}
+    command = [*wrapper.get(how, []), program("imbalance.openmpi"), 1]
+    command = (["env", *(f"{name}={value}" for name, value in preloaded(output).items()), *command]
+               if how == "preload" else traced(output, *command))
+    result = run(*mpirun(3, *command), env={"RANKSKEW_SMAPLE_HZ": 5})
+    assert warnings_in(result) == ["rankskew: ignoring the unknown variable RANKSKEW_SMAPLE_HZ "
+                                   "(nearest: RANKSKEW_SAMPLE_HZ)"]
+    assert len(report(output)["ranks"]) == 3
 
 
-def test_doctor_fails_where_kernels_go_unrecorded():
-    said = run(RANKSKEW, "doctor", "--gpu", env={**simgpu.environment(), "RANKSKEW_GPU": "off"},
-               status=1)
-    assert re.search(r"^NO ", said.stdout, re.MULTILINE)
+def test_each_slip_is_named_with_the_nearest_name_and_without_its_value(output):
+    meant = {"OUT": "OUTPUT", "OUTPUT_DIR": "OUTPUT", "output": "OUTPUT", "MAXSIZE": "MAX_SIZE",
+             "BUFFER": "BUFFER_SIZE", "RANK": "RANKS", "GPUS": "GPU", "PROFILE_HERTZ": "PROFILE_HZ"}
+    [line] = warnings_in(run(*traced(output, "sleep", 0),
+                             env={f"RANKSKEW_{name}": "hush" for name in meant}))
+    assert dict(re.findall(r"RANKSKEW_(\w+) \(nearest: RANKSKEW_(\w+)\)", line)) == meant
+    assert "hush" not in line
 
 
-def test_doctor_says_why_there_is_no_gpu():
-    said = run(RANKSKEW, "doctor", "--gpu", env=simgpu.environment(count=0), status=1)
-    assert re.search(r"^NO +AMD GPUs .*no AMD GPU", said.stdout, re.MULTILINE)
+def test_no_variable_that_the_product_reads_or_a_module_sets_is_called_mistyped(output):
+    sources = [path for part in ("aggregator", "collector", "common", "slurm")
+               for path in (SOURCE / part).rglob("*.[ch]")]
+    names = {name for path in sources for name in re.findall(r'"(RANKSKEW_\w+)"', path.read_text())}
+    assert "RANKSKEW_TASK_PID" in names
+    variables = dict.fromkeys([*names, "RANKSKEW_ROOT", "RANKSKEW_VERSION"], "")
+    assert run(*traced(output, "sleep", 0), env=variables).stderr == ""

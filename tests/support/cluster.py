@@ -25,13 +25,16 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def running_cluster(proctrack="linuxproc"):
+def running_cluster(proctrack="linuxproc", hidden=None):
+    """On all of its nodes, the directory `hidden` is empty."""
     need(os.geteuid() == 0, "the Slurm test cluster needs root")
     # It holds sockets, so its path must be short.
     directory = Path(tempfile.mkdtemp(prefix="rankskew-cluster-", dir="/tmp"))
     directory.chmod(0o755)
     try:
-        run(MINICLUSTER, "up", directory, 2, env={"MINICLUSTER_PROCTRACK": proctrack})
+        hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
+        run(*(hide if hidden else []), MINICLUSTER, "up", directory, 2,
+            env={"MINICLUSTER_PROCTRACK": proctrack})
         yield Cluster(directory)
     finally:
         run(MINICLUSTER, "down", directory, status=None)
