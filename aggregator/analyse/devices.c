@@ -61,20 +61,27 @@ static void collect(struct trace *trace, const struct process *process, int32_t 
     }
 }
 
-static void measure_device(struct trace *trace, int32_t device, const rank_vector *users)
+/* Returns whether the kernels of different processes overlap much. */
+static bool measure_device(struct trace *trace, int32_t device, const rank_vector *users)
 {
     struct device_summary_row *row = &trace->summary->devices.items[device];
     stretch_vector kernels = {0};
     stretch_vector all = {0};
     rank_vector ranks = {0};
+    int64_t apart_ns = 0;
     VECTOR_EACH (user, *users) {
-        collect(trace, &trace->processes.items[*user], device, &kernels, &all);
+        stretch_vector own = {0};
+        collect(trace, &trace->processes.items[*user], device, &own, &all);
+        VECTOR_EACH (time, own)
+            stretches_add(&kernels, *time);
+        apart_ns += busy_ns(&own);
         *VECTOR_ADD(ranks) = trace->processes.items[*user].rank;
     }
     row->kernel_ns = busy_ns(&kernels);
     row->copy_ns = busy_ns(&all) - row->kernel_ns;
     row->ranks = names_take(&trace->summary->names, text_rank_list(&ranks));
     free(ranks.items);
+    return apart_ns > row->kernel_ns + row->kernel_ns / 20;
 }
 
 static void measure_devices(struct trace *trace)
@@ -93,10 +100,14 @@ static void measure_devices(struct trace *trace)
                 *VECTOR_ADD(*list) = user;
         }
     }
+    bool overlap = false;
     for (size_t device = 0; device < count; device++) {
-        measure_device(trace, (int32_t)device, &users[device]);
+        overlap |= measure_device(trace, (int32_t)device, &users[device]);
         free(users[device].items);
     }
+    if (overlap)
+        summary_note(trace->summary, "Ranks share a GPU and their kernels overlap, so a kernel's "
+                                     "time includes what the GPU did for others meanwhile.");
     free(users);
 }
 

@@ -213,6 +213,31 @@ static bool has_harder_data(struct inquiry *inquiry)
     return true;
 }
 
+/* A device is not to blame if it runs the same kernel faster for other ranks. */
+static bool is_slow_on_same_device(struct inquiry *inquiry)
+{
+    const struct suspect *suspect = inquiry->suspect;
+    const struct summary *summary = inquiry->trace->summary;
+    if (!is_about_kernel(suspect))
+        return false;
+    uint64_t *devices = surroundings_devices(inquiry->trace);
+    uint64_t device = devices[trace_primary(inquiry->trace, suspect->ranks.items[0])->row];
+    double *times_ns = suspect_values(summary, NAN);
+    for (size_t row = 0; row < summary->ranks.count; row++) {
+        const struct total_row *total =
+            tally_find(summary, summary->ranks.items[row].rank, TOTAL_KERNEL, suspect->part.name);
+        if (total && devices[row] == device)
+            times_ns[row] = (double)total->total_ns;
+    }
+    free(devices);
+    struct contrast time = contrast_of(inquiry, times_ns);
+    if (!(time.guilty > time.others * SAME_WITHIN))
+        return false;
+    text_add(&inquiry->reason, "The grids are the same and other ranks run it faster on the same "
+                               "GPU, so this kernel's data make more work.");
+    return true;
+}
+
 static void add_gauge(struct inquiry *inquiry, const char *counter, const char *label, double scale,
                       const char *unit)
 {
@@ -313,6 +338,7 @@ static const struct check {
     {shares_gpu, "shared_gpu",
      "Spread the ranks evenly over the GPUs, for example with srun --gpu-bind."},
     {has_harder_data, "more_work", REBALANCE},
+    {is_slow_on_same_device, "more_work", REBALANCE},
     {has_slower_device, "slower_device",
      "Run again without that device; if the lag goes with it, report it to the site."},
     {shares_core, "shared_core",
