@@ -1,6 +1,7 @@
 add_library(sampler STATIC
     codemap.c duty.c perfring.c sampler.c series.c sources.c sysfs.c tally.c
     # The sources:
-    amdgpu.c cpufreq.c faults.c infiniband.c io.c network.c perfcount.c process.c profile.c rapl.c)
+    amdgpu.c cpufreq.c faults.c infiniband.c io.c network.c nvidia.c nvml.c perfcount.c process.c
+    profile.c rapl.c)
 rankskew_product(sampler)
-target_link_libraries(sampler PUBLIC journal)
+target_link_libraries(sampler PUBLIC journal ${CMAKE_DL_LIBS})

@@ -2,7 +2,8 @@
 #include "collector/sampler/sampler.h"
 
 extern const struct sampler_source process_source, faults_source, io_source, cpufreq_source,
-    perfcount_source, profile_source, network_source, infiniband_source, rapl_source, amdgpu_source;
+    perfcount_source, profile_source, network_source, infiniband_source, rapl_source, amdgpu_source,
+    nvidia_source;
 
 const struct sampler_source *const sampler_sources[] = {
     &process_source,    /* rank */
@@ -15,5 +16,6 @@ const struct sampler_source *const sampler_sources[] = {
     &infiniband_source, /* node */
     &rapl_source,       /* node */
     &amdgpu_source,     /* device */
+    &nvidia_source,     /* device */
     NULL,
 };
