@@ -20,6 +20,7 @@ add_subdirectory(fuzz)
 # Whole jobs run on the plain build only.
 if(NOT RANKSKEW_SANITIZE)
     add_subdirectory(counters)
+    add_subdirectory(cuda)
     add_subdirectory(programs)
     add_subdirectory(bench)
     add_subdirectory(endings)

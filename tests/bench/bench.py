@@ -3,10 +3,12 @@ import os
 import sys
 
 import calls
+import launches
 import merging
 
 PARTS = {
     "calls": calls.measure,
+    "launches": launches.measure,
     "merging": merging.measure,
 }
 

@@ -1,0 +1,31 @@
+/* What the player does to the stand-in for CUPTI, in the driver's place. */
+#ifndef TESTS_CUDA_STANDIN_H
+#define TESTS_CUDA_STANDIN_H
+
+#include "common/base.h"
+
+#include <cupti.h>
+
+enum fate {
+    FATE_ENDS,
+    FATE_HANGS,   /* its record never gets its times, and holds its buffer back */
+    FATE_DROPPED, /* CUPTI counts it */
+    FATE_REFUSED, /* the launch returns an error */
+    FATE_CAPTURED,
+};
+
+void standin_resource(CUpti_CallbackId id, CUpti_ModuleResourceData *module);
+
+/* A call to the driver that takes that long. */
+void standin_call(CUpti_CallbackId id, int64_t duration_ns);
+
+void standin_launch(const char *name, uint32_t device, enum fate fate);
+void standin_fail_fatally(void);
+
+/* Takes the lock that a flush needs, for good. */
+void standin_jam(void);
+
+/* ranges.c */
+void play_ranges(void);
+
+#endif
