@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define PAGE_BYTES (4 * KIB)
 #define DEFINITION_BUFFER_BYTES (256 * KIB)
@@ -58,6 +59,31 @@ static uint64_t plan_rings(struct ring *rings, uint64_t *offsets, const struct o
     return offset;
 }
 
+/* Returns 0 or an errno. Where a file system cannot allocate,
+ * posix_fallocate would write a byte to every block in turn. */
+static int allocate(int descriptor, uint64_t bytes)
+{
+    int failure = EINTR;
+    while (failure == EINTR)
+        failure = fallocate(descriptor, 0, 0, (off_t)bytes) == 0 ? 0 : errno;
+    if (failure != EOPNOTSUPP && failure != ENOSYS)
+        return failure;
+    void *zeros = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (zeros == MAP_FAILED)
+        return errno;
+    failure = 0;
+    for (uint64_t done = 0; done < bytes && !failure;) {
+        ssize_t written = pwrite(descriptor, zeros, bytes - done, (off_t)done);
+        if (written > 0)
+            done += (uint64_t)written;
+        else if (written == 0 || errno != EINTR)
+            failure = written == 0 ? ENOSPC : errno;
+    }
+    munmap(zeros, bytes);
+    /* A network file system tells only now that it is full. */
+    return failure || fdatasync(descriptor) == 0 ? failure : errno;
+}
+
 bool journal_create(struct journal *journal, int descriptor, const struct options *options,
                     struct error *error)
 {
@@ -69,9 +95,7 @@ bool journal_create(struct journal *journal, int descriptor, const struct option
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
         return FAIL(error, "the journal is larger than the file size limit (ulimit -f)");
-    int failure = EINTR;
-    while (failure == EINTR)
-        failure = posix_fallocate(descriptor, 0, (off_t)bytes);
+    int failure = allocate(descriptor, bytes);
     if (failure)
         return FAIL(error, "cannot allocate the journal: %s", strerror(failure));
     struct journal_header *header =

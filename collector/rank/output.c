@@ -29,9 +29,11 @@ static int descend(int parent, const char *name, struct error *error)
 {
     if (parent < 0)
         return -1;
-    int child = -1;
-    if (mkdirat(parent, name, 0777) == 0 || errno == EEXIST)
-        child = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    /* Looking comes first: a mkdir locks the parent, which all ranks share, even when it fails. */
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int child = openat(parent, name, flags);
+    if (child < 0 && errno == ENOENT && (mkdirat(parent, name, 0777) == 0 || errno == EEXIST))
+        child = openat(parent, name, flags);
     if (child < 0 && (errno == ENOTDIR || errno == ELOOP))
         error_format(error, "'%s' in it is a file or a symbolic link", name);
     else if (child < 0)

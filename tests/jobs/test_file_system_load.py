@@ -1,0 +1,77 @@
+"""What a rank and its writer ask of the output's file system, as strace sees it."""
+import re
+import shutil
+from collections import Counter, namedtuple
+
+import pytest
+
+from support.product import finish, need, report
+from support.rankfile import RankFile, rank_files
+
+Request = namedtuple("Request", "name line result")
+STEP = ("--step", "only", "--flush-period", "600s")
+
+
+@pytest.fixture
+def watch(caller, tmp_path):
+    """Runs a rank. Returns its own requests, and those of its writer."""
+    def run_watched(*steps, faults=()):
+        need(shutil.which("strace"), "strace is missing")
+        logs = tmp_path / "logs"
+        shutil.rmtree(logs, ignore_errors=True)
+        logs.mkdir()
+        finish(caller.start(*steps, options=STEP, before=(
+            "strace", "-ff", "-y", "-o", logs / "log", "-e", "trace=%file,%desc", *faults)))
+        own, writers = [], []
+        for log in logs.iterdir():
+            lines = log.read_text().splitlines()
+            is_rank = (caller.counts / log.suffix[1:]).exists()
+            (own if is_rank else writers).extend(
+                Request(line.split("(")[0], line, re.search(r"\) += (\S+)", line)[1])
+                for line in lines if touches(line, caller.output))
+        return own, writers
+    return run_watched
+
+
+def touches(line, output):
+    """The writer works in the output directory, and names its files from there."""
+    if line.startswith(("execve", "close", "dup", "fcntl", "getcwd")):
+        return False
+    without_directory = re.sub(r"AT_FDCWD<[^>]*>", "", line)
+    return str(output) in without_directory or re.search(r'"rank-\d', line)
+
+
+def counts_of(requests):
+    return Counter(request.name for request in requests)
+
+
+def test_a_rank_asks_little_and_no_more_in_a_long_run(caller, watch):
+    watch("rounds=1")
+    short, _ = watch("rounds=1")
+    long, writers = watch("rounds=200000")
+    assert counts_of(short) == counts_of(long) and 0 < len(long) <= 8
+    # The first run has made the directories.
+    assert not any(name.startswith(("mkdir", "getdents")) for name in counts_of(long + writers))
+    assert not any("write" in name for name in counts_of(long))
+    assert {path.parent.relative_to(caller.output).parts[0] for path in rank_files(caller.output)} \
+        == {"only"}
+    assert len([path for path in caller.output.rglob("*") if path.is_file()]) == 3
+
+
+def test_the_writer_opens_one_file_and_writes_once_for_hundreds_of_calls(caller, watch):
+    _, writers = watch("rounds=200000")
+    [path] = rank_files(caller.output)
+    commits = len(RankFile(path).commits)
+    writes = [int(request.result) for request in writers if "write" in request.name]
+    # A round is a send and a run of polls. Its tag hardly repeats, which is the worst case.
+    records = 2 * 200000
+    assert commits < records / 16000 and len(writes) < records / 400
+    assert sum(writes) < 1.2 * path.stat().st_size
+    assert len(writers) - len(writes) <= 30 + commits
+
+
+def test_a_journal_that_cannot_be_allocated_is_written_at_once(caller, watch):
+    own, _ = watch("rounds=100", faults=("-e", "inject=fallocate:error=EOPNOTSUPP"))
+    [written] = [int(request.result) for request in own if "write" in request.name]
+    assert written > 4 << 20
+    caller.assert_exact(report(caller.output))
