@@ -38,9 +38,9 @@ static __attribute__((noinline)) void note_abandoned_call(void)
 {
     static _Atomic bool noted;
     buffer_count_drops(&session.journal.buffers[STREAM_CALLS], 1);
-    if (!atomic_exchange(&noted, true))
-        session_note("it left an MPI call by a jump or an exception; that call is counted as "
-                     "dropped, and calls just after it may be missing");
+    session_note_once(&noted,
+                      "it left an MPI call by a jump or an exception; that call is counted as "
+                      "dropped, and calls just after it may be missing");
 }
 
 static __attribute__((noinline)) bool observes_anyway(const struct function *function,

@@ -44,6 +44,9 @@ static uint16_t find_device(uint64_t pci_address, const char *model)
         if (found == pci_address)
             return (uint16_t)number;
     }
+    static _Atomic bool noted;
+    session_note_once(&noted,
+                      "it has over 64 GPUs; the work of the further ones is shown as the host's");
     return 0;
 }
 
@@ -58,6 +61,10 @@ static uint32_t define(enum definition_kind kind, struct definition_record defin
 {
     if (!session_is_open())
         return 0;
+    static _Atomic bool noted;
+    if (text && strnlen(text, DEFINITION_TEXT_LIMIT + 1) > DEFINITION_TEXT_LIMIT)
+        session_note_once(&noted, "it has kernels or code objects with names over 60,000 bytes; "
+                                  "they were cut, and names that begin alike count as one");
     if (!definition.id)
         definition.id = journal_new_id(&session.journal);
     journal_define(&session.journal, kind, definition, text);
@@ -132,6 +139,10 @@ static void count_lost(uint64_t count)
 
 static void set_running(uint16_t queue, uint16_t thread, const struct device_record *record)
 {
+    static _Atomic bool noted;
+    if (queue >= JOURNAL_QUEUES)
+        session_note_once(&noted, "it used over 128 GPU queues; the further ones' finished kernels "
+                                  "are recorded, but not one that was running at the end");
     if (queue >= JOURNAL_QUEUES || !session_is_open())
         return;
     struct pending_kernel *running = &session.journal.header->running[queue];

@@ -25,10 +25,13 @@ enum name_use {
     FOR_COUNTER
 };
 
-static void note_once(_Atomic bool *noted, const char *sentence)
+static size_t cut(size_t length, size_t limit)
 {
-    if (!atomic_exchange(noted, true))
-        session_note("%s", sentence);
+    static _Atomic bool noted;
+    if (length > limit)
+        session_note_once(&noted, "it has names over 1,024 bytes, or units over 63; they were cut, "
+                                  "and names that begin alike count as one");
+    return min_u64(length, limit);
 }
 
 /* NULL if the table is full. */
@@ -44,7 +47,8 @@ static struct name *find_name(const char *text, size_t length, enum name_use use
         if (found == hash)
             return name;
     }
-    note_once(&noted, "it has over 16,000 names of regions and counters; later ones were dropped");
+    session_note_once(&noted,
+                      "it has over 16,000 names of regions and counters; later ones were dropped");
     return NULL;
 }
 
@@ -80,10 +84,11 @@ void markers_begin_region(const char *name, size_t length)
     if (!session_is_recording())
         return;
     if (depth >= MARKER_DEPTH_LIMIT) {
-        note_once(&noted, "it nests regions over 64 deep; the deeper ones were not recorded");
+        session_note_once(&noted,
+                          "it nests regions over 64 deep; the deeper ones were not recorded");
         return;
     }
-    struct call_record record = {.object = region_id(name, min_u64(length, MARKER_NAME_LIMIT)),
+    struct call_record record = {.object = region_id(name, cut(length, MARKER_NAME_LIMIT)),
                                  .tag = __builtin_popcountll(thread->recorded_regions)};
     if (!record.object)
         atomic_fetch_add(&session.journal.buffers[STREAM_CALLS].ring->dropped, 1);
@@ -110,7 +115,7 @@ void markers_set_counter(const char *name, size_t length, const char *unit, size
 {
     if (!session_begin() || !session_is_recording() || !isfinite(value))
         return;
-    length = min_u64(length, MARKER_NAME_LIMIT);
+    length = cut(length, MARKER_NAME_LIMIT);
     struct name *entry = find_name(name, length, FOR_COUNTER);
     if (!entry) {
         buffer_count_drops(&session.journal.buffers[STREAM_SAMPLES], 1);
@@ -119,9 +124,10 @@ void markers_set_counter(const char *name, size_t length, const char *unit, size
     uint32_t id = atomic_load_explicit(&entry->id, memory_order_acquire);
     if (!id) {
         char name_copy[MARKER_NAME_LIMIT + 1];
-        char unit_copy[64];
+        char unit_copy[MARKER_UNIT_LIMIT + 1];
         snprintf(name_copy, sizeof name_copy, "%.*s", (int)length, name);
-        snprintf(unit_copy, sizeof unit_copy, "%.*s", (int)min_u64(unit_length, 63), unit);
+        snprintf(unit_copy, sizeof unit_copy, "%.*s", (int)cut(unit_length, MARKER_UNIT_LIMIT),
+                 unit);
         /* In a definition, a tab ends the unit. */
         for (char *tab = strchr(unit_copy, '\t'); tab; tab = strchr(tab, '\t'))
             *tab = ' ';

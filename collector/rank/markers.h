@@ -7,7 +7,8 @@
 
 enum {
     MARKER_NAME_LIMIT = 1024, /* longer names are cut */
-    MARKER_DEPTH_LIMIT = 64,  /* deeper regions are not recorded */
+    MARKER_UNIT_LIMIT = 63,
+    MARKER_DEPTH_LIMIT = 64, /* deeper regions are not recorded */
 };
 
 void markers_begin_region(const char *name, size_t length);

@@ -64,6 +64,10 @@ static int record_module(struct dl_phdr_info *info, size_t info_bytes, void *unu
         if (modules[index].key == module.key)
             return 0;
     }
+    static _Atomic bool noted;
+    if (count == MODULE_LIMIT)
+        session_note_once(
+            &noted, "it loaded over 4,096 libraries; call sites in the later ones have no names");
     if (module.end == 0 || count == MODULE_LIMIT)
         return 0;
     define(info, &module);

@@ -298,3 +298,9 @@ void session_note(const char *format, ...)
     va_end(arguments);
     journal_define(&session.journal, DEFINE_NOTE, (struct definition_record){0}, text);
 }
+
+void session_note_once(_Atomic bool *noted, const char *sentence)
+{
+    if (!atomic_load_explicit(noted, memory_order_relaxed) && !atomic_exchange(noted, true))
+        session_note("%s", sentence);
+}

@@ -56,4 +56,7 @@ void session_defer_gpu_warning(const char *sentence);
 /* Stores a sentence for the report on something that could not be recorded. */
 void session_note(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* The same, unless `noted` is set, which it then is. It orders nothing. */
+void session_note_once(_Atomic bool *noted, const char *sentence);
+
 #endif

@@ -71,6 +71,7 @@ static void create_end_key(void)
 
 struct thread *thread_register(void)
 {
+    static _Atomic bool noted;
     static pthread_once_t key_once = PTHREAD_ONCE_INIT;
     struct thread *thread = &current_thread;
     atomic_store(&any_registered, true);
@@ -89,6 +90,10 @@ struct thread *thread_register(void)
     struct definition_record definition = {.id = number,
                                            .values = {[THREAD_TID] = syscall(SYS_gettid)}};
     journal_define(&session.journal, DEFINE_THREAD, definition, NULL);
+    if (number > JOURNAL_THREADS)
+        session_note_once(&noted,
+                          "it had over 128 threads at a time; the further ones' finished calls are "
+                          "recorded, but not a call that they were in at the end");
     return thread;
 }
 

@@ -2,6 +2,7 @@
 
 #include "collector/writer/totals.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,10 +26,16 @@ static bool is_wanted(const struct drain *drain, unsigned kind)
            kind == DEFINE_KERNEL || kind == DEFINE_NOTE || kind == DEFINE_FORK;
 }
 
+static void store_text(struct drain *drain, const char *text, size_t bytes)
+{
+    for (size_t index = 0; index < bytes; index++)
+        *(char *)store_append(drain->store, TABLE_TEXT) = text[index];
+}
+
 static void store_definition(struct drain *drain, const struct buffer *buffer, uint64_t position,
                              unsigned kind, const struct definition_record *record)
 {
-    static unsigned char text[DEFINITION_TEXT_LIMIT];
+    static char text[DEFINITION_TEXT_LIMIT];
     struct definition_row *row = store_append(drain->store, TABLE_DEFINITIONS);
     *row = (struct definition_row){.kind = kind,
                                    .id = record->id,
@@ -36,8 +43,7 @@ static void store_definition(struct drain *drain, const struct buffer *buffer, u
                                    .text_bytes = record->text_bytes};
     memcpy(row->values, record->values, sizeof row->values);
     buffer_read(buffer, position, sizeof *record, text, record->text_bytes);
-    for (size_t index = 0; index < record->text_bytes; index++)
-        *(unsigned char *)store_append(drain->store, TABLE_TEXT) = text[index];
+    store_text(drain, text, record->text_bytes);
 }
 
 static uint64_t flush_definitions(void *context, const struct buffer *buffer, uint64_t position,
@@ -146,6 +152,18 @@ static bool poll_run_has_moved(const struct drain *drain, const struct journal_t
            lap != (uint16_t)(buffer_lap(buffer, position) - 1);
 }
 
+static void note_unknown_requests(struct drain *drain, uint64_t awaited_count)
+{
+    char text[128];
+    snprintf(text, sizeof text,
+             "its unfinished call has %" PRIu64 " requests, of which only the first %d are known",
+             awaited_count, JOURNAL_AWAITED);
+    struct definition_row *row = store_append(drain->store, TABLE_DEFINITIONS);
+    *row = (struct definition_row){
+        .kind = DEFINE_NOTE, .time_ns = drain->last_ns, .text_bytes = strlen(text)};
+    store_text(drain, text, strlen(text));
+}
+
 static void take_pending_calls(struct drain *drain, const struct journal_thread *thread)
 {
     for (uint64_t place = 0; place < JOURNAL_POLL_SITES; place++) {
@@ -166,6 +184,8 @@ static void take_pending_calls(struct drain *drain, const struct journal_thread 
         record.request = thread->awaited[index];
         encoder_add(drain->encoder, header | header_make(0, ROW_EXTRA, 0, 0), &record);
     }
+    if (thread->awaited_count > JOURNAL_AWAITED)
+        note_unknown_requests(drain, thread->awaited_count);
 }
 
 /* What was under way when the process ended. */

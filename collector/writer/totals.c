@@ -1,5 +1,10 @@
 #include "collector/writer/totals.h"
 
+/* Kernels have a part of the table to themselves, so that they cannot crowd out MPI_Finalize. */
+enum {
+    KERNEL_TOTALS = 1536
+};
+
 const struct checkpoint *totals_in_force(const struct journal_header *header)
 {
     uint32_t in_force = atomic_load_explicit(&header->checkpoint_in_force, memory_order_acquire);
@@ -17,8 +22,11 @@ static void add(struct checkpoint *sums, struct total addend)
 {
     uint64_t start =
         (addend.id * UINT64_C(8) + addend.subject) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
-    for (uint64_t probe = 0; probe < JOURNAL_TOTALS; probe++) {
-        struct total *total = &sums->totals[(start + probe) % JOURNAL_TOTALS];
+    bool is_kernel = addend.subject == TOTAL_OF_KERNEL;
+    struct total *part = is_kernel ? sums->totals : sums->totals + KERNEL_TOTALS;
+    uint64_t places = is_kernel ? KERNEL_TOTALS : JOURNAL_TOTALS - KERNEL_TOTALS;
+    for (uint64_t probe = 0; probe < places; probe++) {
+        struct total *total = &part[(start + probe) % places];
         if (!total->subject) {
             *total = addend;
             return;

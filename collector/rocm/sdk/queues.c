@@ -93,8 +93,10 @@ static void unlink_kernel(struct queue *queue, struct unfinished **link)
 static void finish(const rocprofiler_kernel_dispatch_info_t *dispatch)
 {
     uint16_t number = queue_number(dispatch->queue_id);
-    if (number >= COUNT_OF(queues))
+    if (number >= COUNT_OF(queues)) {
+        sink->set_running(number, 0, NULL); /* which notes the limit */
         return;
+    }
     struct queue *queue = &queues[number];
     pthread_mutex_lock(&queue->lock);
     struct unfinished **link = &queue->oldest;

@@ -1,0 +1,2 @@
+/* A library to load many copies of. */
+const int blank = 1;
