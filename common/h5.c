@@ -47,18 +47,23 @@ void h5_release(hid_t id)
         H5Eset_current_stack(errors);
 }
 
+void h5_set_metadata_cache(hid_t access, size_t bytes)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(access, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = bytes;
+    cache.min_size = bytes;
+    cache.max_size = bytes;
+    H5Pset_mdc_config(access, &cache);
+}
+
 hid_t h5_file_access(void)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     /* Only the newest index nodes are ever needed, so a small cache keeps memory flat. */
-    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    H5Pget_mdc_config(access, &cache);
-    cache.set_initial_size = true;
-    cache.initial_size = 256 * KIB;
-    cache.min_size = cache.initial_size;
-    cache.max_size = cache.initial_size;
-    H5Pset_mdc_config(access, &cache);
+    h5_set_metadata_cache(access, 256 * KIB);
     return access;
 }
 

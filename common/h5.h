@@ -61,6 +61,8 @@ void h5_release(hid_t id);
 /* File access in the HDF5 1.10 format, without locks. */
 hid_t h5_file_access(void);
 
+void h5_set_metadata_cache(hid_t access, size_t bytes);
+
 hid_t h5_column_type(const struct h5_column *column);
 hid_t h5_row_type(const struct h5_layout *layout);
 

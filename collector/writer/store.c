@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Room for the newest index node of each table. In memory they take several times as much. */
+#define METADATA_CACHE_BYTES (64 * KIB)
+
 static bool allocate_tables(struct store *store)
 {
     size_t largest = 0;
@@ -49,6 +52,7 @@ static bool create_file(struct store *store, const char *path, const struct iden
     snprintf(draft, sizeof draft, "%s.new", path);
     unlink(draft); /* what a killed attempt left there holds no commit */
     hid_t access = h5_file_access();
+    h5_set_metadata_cache(access, METADATA_CACHE_BYTES);
     store->file = H5Fcreate(draft, H5F_ACC_EXCL, H5P_DEFAULT, access);
     h5_release(access);
     if (store->file < 0)
