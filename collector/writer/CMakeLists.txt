@@ -1,4 +1,4 @@
-add_library(drain STATIC drain.c encoder.c recover.c store.c timebase.c totals.c)
+add_library(drain STATIC drain.c encoder.c pending.c recover.c store.c timebase.c totals.c)
 rankskew_product(drain)
 target_link_libraries(drain PUBLIC journal common_hdf5)
 

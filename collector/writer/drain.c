@@ -1,8 +1,8 @@
 #include "collector/writer/drain.h"
 
+#include "collector/writer/pending.h"
 #include "collector/writer/totals.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +30,14 @@ static void store_text(struct drain *drain, const char *text, size_t bytes)
 {
     for (size_t index = 0; index < bytes; index++)
         *(char *)store_append(drain->store, TABLE_TEXT) = text[index];
+}
+
+void drain_store_note(struct drain *drain, const char *sentence)
+{
+    struct definition_row *row = store_append(drain->store, TABLE_DEFINITIONS);
+    *row = (struct definition_row){
+        .kind = DEFINE_NOTE, .time_ns = drain->last_ns, .text_bytes = strlen(sentence)};
+    store_text(drain, sentence, strlen(sentence));
 }
 
 static void store_definition(struct drain *drain, const struct buffer *buffer, uint64_t position,
@@ -64,7 +72,7 @@ static uint64_t flush_definitions(void *context, const struct buffer *buffer, ui
     return position;
 }
 
-static void take_call(struct drain *drain, uint64_t header, const struct call_record *record)
+void drain_take_call(struct drain *drain, uint64_t header, const struct call_record *record)
 {
     if (is_capped(drain))
         totals_add_call(&drain->sums, &drain->timebase, drain->journal->header->main_thread, header,
@@ -80,11 +88,11 @@ static uint64_t flush_calls(void *context, const struct buffer *buffer, uint64_t
     if (!is_capped(drain))
         return encoder_add_all(drain->encoder, buffer, position, end);
     for (uint64_t header = 0; position < end && buffer_peek(buffer, position, &header); position++)
-        take_call(drain, header, (const void *)buffer_slot(buffer, position)->payload);
+        drain_take_call(drain, header, (const void *)buffer_slot(buffer, position)->payload);
     return position;
 }
 
-static void store_device(struct drain *drain, uint64_t header, const struct device_record *record)
+void drain_store_device(struct drain *drain, uint64_t header, const struct device_record *record)
 {
     struct device_row *row = store_append(drain->store, TABLE_DEVICE);
     *row = (struct device_row){
@@ -118,7 +126,7 @@ static uint64_t flush_device(void *context, const struct buffer *buffer, uint64_
         if (is_capped(drain))
             totals_add_device(&drain->sums, header, record);
         else
-            store_device(drain, header, record);
+            drain_store_device(drain, header, record);
     }
     return position;
 }
@@ -137,69 +145,6 @@ static uint64_t flush_samples(void *context, const struct buffer *buffer, uint64
         *row = (struct sample_row){record->time_ns, record->value, record->counter};
     }
     return position;
-}
-
-static bool poll_run_has_moved(const struct drain *drain, const struct journal_thread *thread,
-                               uint64_t place)
-{
-    const struct buffer *buffer = &drain->journal->buffers[STREAM_CALLS];
-    uint64_t moving_to = atomic_load(&thread->moving_to);
-    uint64_t position = moving_to / JOURNAL_POLL_SITES - 1;
-    /* Only a slot that was never published still has the lap before. The tail does not tell: the
-     * last flush moves it past such slots too. */
-    uint16_t lap = (uint16_t)atomic_load(&buffer_slot(buffer, position)->header);
-    return moving_to && moving_to % JOURNAL_POLL_SITES == place &&
-           lap != (uint16_t)(buffer_lap(buffer, position) - 1);
-}
-
-static void note_unknown_requests(struct drain *drain, uint64_t awaited_count)
-{
-    char text[128];
-    snprintf(text, sizeof text,
-             "its unfinished call has %" PRIu64 " requests, of which only the first %d are known",
-             awaited_count, JOURNAL_AWAITED);
-    struct definition_row *row = store_append(drain->store, TABLE_DEFINITIONS);
-    *row = (struct definition_row){
-        .kind = DEFINE_NOTE, .time_ns = drain->last_ns, .text_bytes = strlen(text)};
-    store_text(drain, text, strlen(text));
-}
-
-static void take_pending_calls(struct drain *drain, const struct journal_thread *thread)
-{
-    for (uint64_t place = 0; place < JOURNAL_POLL_SITES; place++) {
-        uint64_t header = atomic_load(&thread->polls[place].header);
-        if (header && !poll_run_has_moved(drain, thread, place))
-            take_call(drain, header, &thread->polls[place].record);
-    }
-    uint64_t header = atomic_load(&thread->open.header);
-    if (!header)
-        return;
-    struct call_record record = thread->open.record;
-    record.exit_ticks = record.entry_ticks;
-    header |= header_make(0, ROW_UNFINISHED, 0, 0);
-    encoder_add(drain->encoder, header, &record);
-    if (header_action(header) != ACTION_AWAIT)
-        return;
-    for (uint64_t index = 1; index < min_u64(thread->awaited_count, JOURNAL_AWAITED); index++) {
-        record.request = thread->awaited[index];
-        encoder_add(drain->encoder, header | header_make(0, ROW_EXTRA, 0, 0), &record);
-    }
-    if (thread->awaited_count > JOURNAL_AWAITED)
-        note_unknown_requests(drain, thread->awaited_count);
-}
-
-/* What was under way when the process ended. */
-static void take_pending(struct drain *drain)
-{
-    const struct journal_header *journal = drain->journal->header;
-    for (size_t index = 0; index < JOURNAL_THREADS; index++)
-        take_pending_calls(drain, &journal->threads[index]);
-    for (size_t index = 0; index < JOURNAL_QUEUES; index++) {
-        uint64_t header = atomic_load(&journal->running[index].header);
-        if (header)
-            store_device(drain, header | header_make(0, ROW_UNFINISHED, 0, 0),
-                         &journal->running[index].record);
-    }
 }
 
 static void note_positions(const struct drain *drain, uint64_t *positions)
@@ -268,7 +213,7 @@ static bool commit_batch(void *context, enum flush_reason reason, struct error *
     bool last = reason == FLUSH_LAST;
     bool cap_is_news = is_capped(drain) && !drain->commit.capped_ns;
     if (last)
-        take_pending(drain);
+        pending_take(drain);
     describe_state(drain);
     if (last && is_capped(drain))
         totals_write(&drain->sums, drain->store);

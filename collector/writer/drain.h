@@ -25,4 +25,9 @@ struct drain *drain_create(const struct journal *journal, struct store *store,
                            const uint64_t positions[STREAM_COUNT], bool live);
 void drain_destroy(struct drain *drain);
 
+/* These add to the commit that is being put together. Past the size cap, a call joins its total. */
+void drain_take_call(struct drain *drain, uint64_t header, const struct call_record *record);
+void drain_store_device(struct drain *drain, uint64_t header, const struct device_record *record);
+void drain_store_note(struct drain *drain, const char *sentence);
+
 #endif
