@@ -1,51 +1,45 @@
-"""What tracing adds to an MPI call, beside EZTrace in the same run."""
-import statistics
-import tempfile
-from pathlib import Path
+"""The time that tracing adds to an MPI call."""
+import os
+from operator import itemgetter
 
-from support.product import program, run, traced
+from figures import Figure
+from support.product import program
+from tracers import OURS, UNTRACED, Comparison
 
-ROUNDS = 3
 ITERATIONS = 2000
-# The ranks of each mode, and its repeats.
-MODES = {"null": (1, 500), "self": (1, 500), "pingpong": (2, 200), "allreduce": (2, 200)}
-# As users run: one rank to a core, and no yielding.
-SETTINGS = {"OMPI_MCA_mpi_yield_when_idle": 0, "OMPI_MCA_hwloc_base_binding_policy": "core"}
-
-TOOLS = {
-    "untraced": lambda output, command: command,
-    "rankskew": lambda output, command: traced(output, *command),
-    "eztrace": lambda output, command: ["eztrace", "-t", "openmpi", "-o", output, *command],
+# What each mode is, its ranks, its repeats, and the most that we may add for 1 that EZTrace adds.
+MODES = {
+    "null": ("Irecv, Send and Wait with `MPI_PROC_NULL`", 1, 500, 0.25),
+    "self": ("the same to itself", 1, 500, None),
+    "pingpong": ("ping-pong", 2, 200, 0.3),
+    "allreduce": ("Allreduce", 2, 200, 0.3),
 }
-
-
-def time_calls(tool, mode, output):
-    """Returns the median time of a call, and the bytes stored for each."""
-    ranks, repeats = MODES[mode]
-    command = TOOLS[tool](output, [program("callcost.openmpi"), mode, ITERATIONS, repeats])
-    lines = run("mpirun.openmpi", "-n", ranks, *command, env=SETTINGS).stdout.splitlines()
-    figures = {words[0]: float(words[1]) for words in map(str.split, lines)
-               if words[:1] in (["calls"], ["median_ns"])}
-    stored = sum(path.stat().st_size for path in output.rglob("*") if path.is_file())
-    return figures["median_ns"], stored / figures["calls"] / ranks
-
-
-def compare_tools(mode):
-    rounds = {tool: [] for tool in TOOLS}
-    for _ in range(ROUNDS):
-        for tool in TOOLS:
-            with tempfile.TemporaryDirectory() as output:
-                rounds[tool].append(time_calls(tool, mode, Path(output)))
-    base, ours, theirs = ([statistics.median(column) for column in zip(*rounds[tool])]
-                          for tool in TOOLS)
-    added, peer_added = ours[0] - base[0], theirs[0] - base[0]
-    print(f"{mode:10} {base[0]:9.0f} {added:9.0f} {peer_added:9.0f} {added / peer_added:6.2f} "
-          f"{ours[1]:9.2f} {theirs[1]:9.1f}")
+TAIL_CALLS = 5_000_000
+THREADED_CALLS = 4_000_000
 
 
 def measure():
-    print(f"{'':10} {'ns a call':>9} {'ns added':>19} {'':6} {'bytes a call':>19}")
-    print(f"{'mode':10} {'untraced':>9} {'rankskew':>9} {'EZTrace':>9} {'ratio':>6} "
-          f"{'rankskew':>9} {'EZTrace':>9}")
-    for mode in MODES:
-        compare_tools(mode)
+    median = itemgetter("median_ns")
+    for mode, (words, ranks, repeats, most_ratio) in MODES.items():
+        compared = Comparison(ranks, program("callcost.openmpi"), mode, ITERATIONS, repeats)
+        yield Figure(f"Time added to a call of {compared.median(UNTRACED, median):.0f} ns: {words}",
+                     "ns", *compared.added(median), most_ratio=most_ratio)
+
+
+def measure_tail():
+    compared = Comparison(1, program("calltail.openmpi"), TAIL_CALLS, rounds=3)
+    yield Figure("Added to the 99.99th percentile of a call", "ns",
+                 *compared.added(itemgetter("p9999_ns")))
+    yield Figure("Added to the longest of 5M calls", "ms",
+                 *compared.added(lambda run: run["longest_ns"] / 1e6))
+
+
+def measure_threads():
+    cores = len(os.sched_getaffinity(0))
+    for threads in sorted({1, 2, 8, min(cores, 256)}):
+        compared = Comparison(1, program("callthreads.openmpi"), threads, THREADED_CALLS // threads,
+                              rounds=3, tracers=[OURS],
+                              env={"OMPI_MCA_hwloc_base_binding_policy": "none"})
+        callers = "1 thread calls" if threads == 1 else f"{threads} threads call"
+        yield Figure(f"A thread's CPU time added to a call, while {callers} on {cores} cores", "ns",
+                     *compared.added(itemgetter("mean_ns")))
