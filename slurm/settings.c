@@ -42,7 +42,9 @@ static bool name_unknown(const char *setting, struct error *error)
     for (const struct option_spec *spec = option_specs; spec->name; spec++)
         spelling_offer(&spelling, spec->name);
     int length = (int)min_u64(strcspn(setting, "="), 64);
-    if (spelling_is_close(&spelling))
+    /* A bare word is more likely a directory than an option that lacks its value too. */
+    if (spelling_is_close(&spelling) &&
+        (strchr(setting, '=') || !options_find(spelling.nearest)->value_name))
         return FAIL(error, "'%.*s' is no option (nearest: %s)", length, setting, spelling.nearest);
     return FAIL(error, "'%.*s' is no option (they read like output=DIR,ranks=0-3)", length,
                 setting);
@@ -75,7 +77,12 @@ bool settings_parse(const char *text, settings_taker *take, struct error *error)
         char *setting = strndup(text, length);
         if (!setting)
             return FAIL(error, "out of memory");
-        good &= take_setting(setting, take, good ? error : NULL);
+        struct error slip;
+        if (!take_setting(setting, take, &slip)) {
+            if (!good && error)
+                error_prefix(&slip, "%s; also", error->text);
+            good = FAIL(error, "%s", slip.text);
+        }
         free(setting);
         text += length;
     }

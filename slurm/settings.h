@@ -7,8 +7,8 @@
 
 typedef void settings_taker(const char *variable, const char *value);
 
-/* Hands each good setting to `take`, which may be NULL. Bad ones are passed over, and the first is
- * described in `error`. */
+/* Hands each good setting to `take`, which may be NULL. Bad ones are passed over, and described
+ * in `error`. */
 bool settings_parse(const char *text, settings_taker *take, struct error *error);
 
 #endif

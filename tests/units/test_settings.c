@@ -14,7 +14,7 @@ static void take(const char *variable, const char *value)
     snprintf(taken + used, sizeof taken - used, "%s=%s;", variable + strlen("RANKSKEW_"), value);
 }
 
-static void each_text_gives_its_settings_and_its_first_slip(void **state)
+static void each_text_gives_its_settings_and_its_slips(void **state)
 {
     (void)state;
     static const char *const cases[][3] = {
@@ -25,9 +25,9 @@ static void each_text_gives_its_settings_and_its_first_slip(void **state)
         {"counters=A,smaple-hz=5,step=x", "COUNTERS=A;STEP=x;", "(nearest: sample-hz)"},
         {"output=a,clock_probe", "OUTPUT=a;", "(nearest: clock-probe)"},
         {"--output=a", "", "(nearest: output)"},
-        {"/scratch/run", "", "they read like output=DIR"},
+        {"profile", "", "they read like output=DIR"},
         {"=", "", "'' is no option"},
-        {"output,max-size=1", "", "output needs a value: output=DIR"},
+        {"output,max-size=1", "", "output needs a value: output=DIR; also: max-size: "},
         {"output=", "", "output: the value is empty"},
         {"ranks=3-1,4,policy=discard", "POLICY=discard;", "ranks: "},
     };
@@ -74,7 +74,7 @@ static void any_swap_of_two_letters_leads_back_to_its_option(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_text_gives_its_settings_and_its_first_slip),
+        cmocka_unit_test(each_text_gives_its_settings_and_its_slips),
         cmocka_unit_test(a_huge_word_is_refused_whole),
         cmocka_unit_test(any_swap_of_two_letters_leads_back_to_its_option),
     };
