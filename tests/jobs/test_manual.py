@@ -83,3 +83,18 @@ def test_every_option_of_run_is_described():
     assert set(re.findall(r"`--([a-z-]+)[^`]*` \| `RANKSKEW_", page)) == options
     for option in options:
         assert f"`RANKSKEW_{option.upper().replace('-', '_')}`" in page
+
+
+def test_the_recorded_variables_are_those_that_are_described():
+    page = (SOURCE / "docs" / "slurm.md").read_text().split("| Kind | Variables |")[1]
+    listed = (SOURCE / "collector" / "rank" / "variables.c").read_text()
+    assert set(quoted(page.split("\n\n")[0])) == set(re.findall(r'"([A-Z_]+)"', listed))
+
+
+def test_the_warnings_that_are_explained_are_those_of_the_product():
+    page = (SOURCE / "docs" / "troubleshooting.md").read_text().split("| It says |")[1]
+    phrases = re.findall(r"^\| `([^`]+)`", page.split("\n\n")[0], re.MULTILINE)
+    source = "".join(path.read_text() for part in ("collector", "common", "slurm")
+                     for path in (SOURCE / part).rglob("*.c"))
+    sentences = re.sub(r'"\s+"', "", source)
+    assert len(phrases) > 5 and [phrase for phrase in phrases if phrase not in sentences] == []
