@@ -77,7 +77,7 @@ def packages(place):
 def dpkg(root, *words):
     """It checks the dependencies against this machine's packages, and changes none of them."""
     return run("dpkg", f"--instdir={root}", f"--admindir={root}/database", f"--log={root}/log",
-               "--force-script-chrootless", *words)
+               "--force-script-chrootless", "--path-include=*", *words)
 
 
 def install_deb(packages, root):

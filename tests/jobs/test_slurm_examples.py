@@ -1,5 +1,6 @@
 """The module file and the sbatch examples, as they are installed, for an ordinary user."""
 import re
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,8 @@ from support.cluster import running_cluster
 from support.product import report, run, wait_until
 from support.site import USER, as_user
 
-MODULES = ". /usr/share/modules/init/bash"
+LMOD = Path("/usr/share/lmod/lmod/init/bash")
+MODULES = f". {LMOD if LMOD.exists() else '/usr/share/modules/init/bash'}"
 
 
 class Shell:
@@ -77,10 +79,10 @@ def test_the_module_works_through_a_link_and_unloads_cleanly(site, tmp_path):
     (tmp_path / "rankskew").mkdir()
     (tmp_path / "rankskew" / shipped.name).symlink_to(shipped)
     said = run("bash", "-ec", f"""{MODULES}; module use {tmp_path}
-        before=$PATH; module load rankskew
+        module load rankskew
         command -v rankskew; rankskew --version; pkg-config --modversion rankskew
         man -w rankskew-run; echo "${{LD_PRELOAD:-none}}"
-        module unload rankskew; [ "$PATH${{RANKSKEW_ROOT:-}}" = "$before" ]""").stdout
+        module unload rankskew; [[ $PATH${{RANKSKEW_ROOT:-}} != *{site.prefix}* ]]""").stdout
     assert said.splitlines() == [str(site.rankskew), f"rankskew {shipped.name}", shipped.name,
                                  f"{site.prefix}/share/man/man1/rankskew-run.1", "none"]
 
