@@ -1,4 +1,5 @@
 """rankskew doctor, on nodes where a known thing works or is broken."""
+import os
 import re
 import shutil
 from collections import Counter
@@ -9,7 +10,7 @@ from support import simgpu
 from support.mounts import small_disk
 from support.mpis import openmpi5_prefix
 from support.product import BUILD, RANKSKEW, SOURCE, program, run
-from support.site import doctor_rows
+from support.site import USER, doctor_rows
 
 
 def doctor(*words, status=0, env=None, before=(), command=RANKSKEW):
@@ -52,6 +53,13 @@ def test_a_program_that_cannot_be_traced_is_named_and_not_run(tmp_path, flags, c
     run("cc", tmp_path / "app.c", "-o", tmp_path / "app", *flags)
     assert re.match(rf"NO \S+ {cause}", doctor(tmp_path / "app", status=1)["program"])
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_set_user_id_program_is_named(site, home):
+    app = shutil.copy(site.app, home)
+    os.chown(app, USER.pw_uid, -1)
+    os.chmod(app, 0o4700)
+    assert "so LD_PRELOAD is ignored" in doctor(app, status=1)["program"]
 
 
 def test_a_script_and_a_missing_program_are_told_apart():
