@@ -41,7 +41,7 @@ rankskew_product(cuda_hooks)
 target_link_libraries(preload PRIVATE cuda_hooks)
 
 add_library(cuda_plugin MODULE activities.c allocations.c calls.c client.c cubin.c flushing.c gpus.c
-    launches.c library.c loaded.c modules.c nvtx.c)
+    launches.c library.c loaded.c modules.c nvtx.c texts.c)
 rankskew_product(cuda_plugin)
 get_filename_component(cupti_directory ${CUPTI_LIBRARY} DIRECTORY)
 target_compile_definitions(cuda_plugin PRIVATE CUPTI_DIRECTORY="${cupti_directory}")

@@ -12,31 +12,33 @@
 
 static struct error warning;
 
-/* NVIDIA's tools set the variables for their children, and ncu stops if it finds one set. */
-static bool is_nvidia_tool(void)
+/* Nsight sets the variables for its children, and stops one of them if it finds ours there. */
+static bool is_nsight(void)
 {
-    static const char *const tools[] = {"ncu", "nsys", "nvprof", "compute-sanitizer", "cuda-gdb"};
-    for (size_t index = 0; index < COUNT_OF(tools); index++) {
-        if (strcmp(program_invocation_short_name, tools[index]) == 0)
-            return true;
-    }
-    return false;
+    return strcmp(program_invocation_short_name, "ncu") == 0 ||
+           strcmp(program_invocation_short_name, "nsys") == 0 ||
+           getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") || getenv("NSYS_PROFILING_SESSION_ID");
 }
 
 /* Each variable holds one library. A rankskew further up the tree of processes is no other tool. */
 static void inject(const char *variable, const char *plugin, const char *subject)
 {
     const char *found = getenv(variable);
-    if (!found || !*found || strcmp(basename(found), basename(plugin)) == 0) {
-        if (is_nvidia_tool())
-            unsetenv(variable);
-        else
-            setenv(variable, plugin, true);
-    } else if (!*warning.text) {
+    bool is_free = !found || !*found || strcmp(basename(found), basename(plugin)) == 0;
+    if (is_free && !is_nsight()) {
+        setenv(variable, plugin, true);
+        return;
+    }
+    if (is_free)
+        unsetenv(variable);
+    if (*warning.text)
+        return;
+    if (is_free)
+        error_format(&warning, "the program runs under Nsight, so %s not recorded", subject);
+    else
         error_format(&warning, "%s already names another tool (%s), so %s not recorded", variable,
                      found, subject);
-        session_defer_gpu_warning(warning.text);
-    }
+    session_defer_gpu_warning(warning.text);
 }
 
 /* Early, so that the warning is there when another constructor begins the session. */

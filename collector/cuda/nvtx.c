@@ -1,16 +1,12 @@
 /* NVTX's pushed ranges as regions. Each library that uses NVTX has tables of functions for a tool
  * to fill. Doing that here needs no CUPTI, and so goes on when another tool holds it. */
+#include "collector/cuda/texts.h"
 #include "collector/gpu.h"
-#include "collector/rank/markers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 /* What a push or a pop returns without a tool. */
 #define UNTRACKED (-2)
@@ -19,71 +15,48 @@ enum {
     DEPTH_LIMIT = 2 * MARKER_DEPTH_LIMIT
 };
 
-/* The handle of a domain or of a registered string. Equal texts share one, which is never freed. */
-struct text {
-    struct text *next;
-    char bytes[];
-};
-
 struct range {
     const struct text *domain;
     bool is_popped;
 };
 
+/* What NVTX passes for one of its extensions, whose headers come only with recent toolkits. */
+struct extension {
+    uint16_t version;
+    uint16_t bytes;
+    uint16_t module;
+    uint16_t compatibility;
+    size_t segment_count;
+    struct {
+        size_t id;
+        size_t slot_count;
+        intptr_t *slots;
+    } * segments;
+};
+
+enum {
+    MODULE_PAYLOAD = 2,
+    SLOT_PUSH_PAYLOAD = 3,
+    SLOT_POP_PAYLOAD = 4,
+};
+
 EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
+EXPORTED int InitializeInjectionNvtxExtension(const struct extension *extension);
 
 static const struct gpu_sink *const sink = &rankskew_private_gpu;
 static _Thread_local struct range ranges[DEPTH_LIMIT];
 static _Thread_local size_t depth;
 
-/* Without a lock, because the child of a fork may use NVTX too. */
-static const struct text *intern(const char *bytes)
-{
-    static struct text *_Atomic chains[1024]; /* each release publishes a text */
-    size_t length = strnlen(bytes ? bytes : "", MARKER_NAME_LIMIT);
-    struct text *_Atomic *chain = &chains[XXH3_64bits(bytes, length) % COUNT_OF(chains)];
-    struct text *first = atomic_load(chain);
-    for (const struct text *text = first; text; text = text->next) {
-        if (strlen(text->bytes) == length && (!length || memcmp(text->bytes, bytes, length) == 0))
-            return text;
-    }
-    struct text *text = calloc(1, sizeof *text + length + 1);
-    if (!text)
-        return NULL;
-    if (length)
-        memcpy(text->bytes, bytes, length);
-    do
-        text->next = first;
-    while (!atomic_compare_exchange_weak(chain, &first, text));
-    return text;
-}
-
-/* To UTF-8, whatever the locale. */
-static const char *narrow(const wchar_t *wide, char text[MARKER_NAME_LIMIT])
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    char *end = text;
-    for (; wide && *wide && end + 4 < text + MARKER_NAME_LIMIT; wide++) {
-        uint32_t point = (uint32_t)*wide <= 0x10ffff ? (uint32_t)*wide : '?';
-        int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-        *end++ = (char)(leads[more] | point >> 6 * more);
-        while (more-- > 0)
-            *end++ = (char)(0x80 | (point >> 6 * more & 0x3f));
-    }
-    *end = '\0';
-    return text;
-}
-
 static const struct text *intern_wide(const wchar_t *wide)
 {
     char text[MARKER_NAME_LIMIT];
-    return intern(narrow(wide, text));
+    return texts_intern(texts_narrow(wide, text));
 }
 
 static const struct text *register_string(const struct text *domain, const char *bytes)
 {
     (void)domain;
-    return intern(bytes);
+    return texts_intern(bytes);
 }
 
 static const struct text *register_wide_string(const struct text *domain, const wchar_t *wide)
@@ -109,7 +82,7 @@ static int push_in_domain(const struct text *domain, const nvtxEventAttributes_t
     if (type == NVTX_MESSAGE_TYPE_ASCII)
         return push_named(domain, event->message.ascii);
     if (type == NVTX_MESSAGE_TYPE_UNICODE)
-        return push_named(domain, narrow(event->message.unicode, text));
+        return push_named(domain, texts_narrow(event->message.unicode, text));
     if (type == NVTX_MESSAGE_TYPE_REGISTERED && event->message.registered)
         return push_named(domain, ((const struct text *)event->message.registered)->bytes);
     return push_named(domain, "(unnamed range)");
@@ -151,7 +124,7 @@ static int push(const char *name)
 static int push_wide(const wchar_t *name)
 {
     char text[MARKER_NAME_LIMIT];
-    return push_named(NULL, narrow(name, text));
+    return push_named(NULL, texts_narrow(name, text));
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
@@ -162,6 +135,12 @@ static int push_event(const nvtxEventAttributes_t *event)
 static int pop(void)
 {
     return pop_in_domain(NULL);
+}
+
+/* Its name is somewhere in a payload of the program's own layout. */
+static int push_payload(const struct text *domain)
+{
+    return push_in_domain(domain, NULL);
 }
 
 /* It stands in for each form of nvtxRangeStart, and reads none of their arguments. */
@@ -193,7 +172,7 @@ static const struct hook {
     HOOK(CORE2, DomainRangePushEx, push_in_domain),
     HOOK(CORE2, DomainRangePop, pop_in_domain),
     HOOK(CORE2, DomainRangeStartEx, start),
-    HOOK(CORE2, DomainCreateA, intern),
+    HOOK(CORE2, DomainCreateA, texts_intern),
     HOOK(CORE2, DomainCreateW, intern_wide),
     HOOK(CORE2, DomainRegisterStringA, register_string),
     HOOK(CORE2, DomainRegisterStringW, register_wide_string),
@@ -211,5 +190,16 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
             table[hook->place])
             *table[hook->place] = hook->function;
     }
+    return 1;
+}
+
+/* NCCL pushes some ranges in the plain way, and pops them with a payload. */
+int InitializeInjectionNvtxExtension(const struct extension *extension)
+{
+    if (sink->options()->gpu == GPU_OFF || extension->module != MODULE_PAYLOAD ||
+        !extension->segment_count || extension->segments->slot_count <= SLOT_POP_PAYLOAD)
+        return 0;
+    extension->segments->slots[SLOT_PUSH_PAYLOAD] = (intptr_t)push_payload;
+    extension->segments->slots[SLOT_POP_PAYLOAD] = (intptr_t)pop_in_domain;
     return 1;
 }

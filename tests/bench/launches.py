@@ -38,5 +38,5 @@ def measure():
     print(f"ns a launch on {nvidia.gpus()[0]['name']}, {ROUNDS} runs; no kernel was lost")
     for tool, times in zip(("untraced", "bare CUPTI", "rankskew"), columns):
         print(f"{tool:12} median {statistics.median(times):5.0f}, {min(times)} to {max(times)}")
-    print(f"ratio to the bare client "
-          f"{statistics.median(columns[2]) / statistics.median(columns[1]):.2f}; the target is 1.10")
+    ratio = statistics.median(columns[2]) / statistics.median(columns[1])
+    print(f"ratio to the bare client {ratio:.3f}; the target is 1.10")

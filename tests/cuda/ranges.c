@@ -5,6 +5,12 @@
 #include <rankskew/rankskew.h>
 #include <stdio.h>
 
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#else
+#define nvtxRangePopPayload(domain, payloads, count) nvtxDomainRangePop(domain)
+#endif
+
 void play_ranges(void)
 {
     char reused[] = "registered";
@@ -19,6 +25,8 @@ void play_ranges(void)
     printf("push returns %d\n", nvtxRangePushA("plain"));
     nvtxDomainRangePop(domain);
     nvtxRangePushW(L"wide \u00e9\u20ac\U0001F600");
+    nvtxDomainRangePushEx(domain, &event);
+    nvtxRangePopPayload(domain, NULL, 0); /* as NCCL does */
     nvtxDomainRangePushEx(domain, &event);
     nvtxDomainRangePop(domain);
     nvtxRangePop();

@@ -10,6 +10,7 @@ from collections import defaultdict
 import pytest
 
 from support import nvidia
+from support.cudarun import ACTION_REGION_BEGIN, ACTION_REGION_END, CudaRun
 from support.gpurun import KERNEL
 from support.product import (RANKSKEW, finish, mpirun, preloaded, report, run, start, traced,
                              warnings_in)
@@ -126,6 +127,21 @@ def test_a_job_without_mpi_is_recorded_under_the_ranks_of_torchrun(output):
         assert [count for name, count in counts_of(rank).items() if "Gelu" in name] == [20, 20]
         assert rank["regions"]["forward"]["count"] == 20
     assert "gemm" in run(RANKSKEW, "compare", output, "--ranks", 0, "--against", 1).stdout
+
+
+@needs_torch
+def test_each_call_of_nccl_is_a_region_that_ends(output, tmp_path):
+    recording = CudaRun(output, sys.executable, "-c", f"""
+import torch
+torch.distributed.init_process_group("nccl", "file://{tmp_path}/store", rank=0, world_size=1)
+for _ in range(5):
+    torch.distributed.all_reduce(torch.ones(8, device="cuda"))
+torch.distributed.destroy_process_group()
+""", env={"NCCL_SOCKET_IFNAME": "lo"})
+    recording.check_clean()
+    actions = [call.signature["action"] for call in recording.calls()]
+    assert actions.count(ACTION_REGION_BEGIN) == actions.count(ACTION_REGION_END) > 5
+    assert report(output)["ranks"][0]["regions"]["ncclAllReduce"]["count"] == 5
 
 
 @needs_torch

@@ -135,6 +135,9 @@ def test_nsight_compute_finds_no_tool_named(output, tmp_path):
     (tmp_path / "ncu").symlink_to(shutil.which("env"))
     assert "INJECTION64" in run(*traced(output, "sh", "-c", "env")).stdout
     assert "INJECTION64" not in run(*traced(output, "sh", "-c", tmp_path / "ncu")).stdout
+    child = run(*traced(output, "printenv"), env={"NV_COMPUTE_PROFILER_PERFWORKS_DIR": "/opt/ncu",
+                                                  "CUDA_INJECTION64_PATH": nvidia.PLUGIN})
+    assert "INJECTION64" not in child.stdout and "Nsight" in warnings_in(child)[0]
 
 
 def test_hardware_counters_get_a_warning(play):
@@ -162,7 +165,8 @@ def test_nvtx_ranges_become_regions(play, player, output):
     assert recording.result.stdout == run(player, "ranges").stdout
     names = {found.id: found.text for found in recording.definitions("name")}
     assert [names.get(call.signature["object"], ")") for call in recording.calls()] == [
-        "own", "plain", "wide \u00e9\u20ac\U0001F600", "registered", ")", ")", ")", ")"]
+        "own", "plain", "wide \u00e9\u20ac\U0001F600", "registered", ")", "registered", ")",
+        ")", ")", ")"]
 
 
 def test_a_python_program_gets_the_cupti_of_its_environment(output, tmp_path):
