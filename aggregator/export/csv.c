@@ -53,9 +53,11 @@ static void print_call(const struct export_job *job, const struct timeline_call 
     print_text(stream, summary_text(job->summary, call->wait_pattern));
     fprintf(stream, call->late_rank >= 0 ? ",%d" : ",", call->late_rank);
     fprintf(stream, call->peer >= 0 ? ",%d,%d," : ",,,", call->peer, call->tag);
-    char *site = export_site_name(job->summary, call->site);
-    print_text(stream, site);
-    free(site);
+    if (call->site) {
+        char *site = summary_describe_site(job->summary, call->site);
+        print_text(stream, site);
+        free(site);
+    }
     fputc('\n', stream);
 }
 

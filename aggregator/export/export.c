@@ -96,19 +96,3 @@ char *export_describe(const struct export_job *job)
     free(part);
     return whole;
 }
-
-char *export_site_name(const struct summary *summary, uint32_t site)
-{
-    struct text name = {0};
-    if (site >= summary->sites.count)
-        return text_release(&name);
-    const struct site_row *row = &summary->sites.items[site];
-    const char *module = summary_text(summary, row->module);
-    if (row->function)
-        text_add(&name, "%s at ", summary_text(summary, row->function));
-    if (row->file)
-        text_add(&name, "%s:%u", summary_text(summary, row->file), row->line);
-    else if (*module || row->function)
-        text_add(&name, "%s+0x%llx", text_file_name(module), (unsigned long long)row->offset);
-    return text_release(&name);
-}

@@ -50,9 +50,6 @@ char *export_counter_name(const struct summary *summary, const struct timeline_s
 /* "PARTIAL job, step 12.0, ranks 0-3". The caller frees it. */
 char *export_describe(const struct export_job *job);
 
-/* Where a call was made, as far as that is known, or "". The caller frees it. */
-char *export_site_name(const struct summary *summary, uint32_t site);
-
 bool perfetto_write(const struct export_job *job, struct error *error);
 bool otf2_write(const struct export_job *job, struct error *error);
 bool csv_write(const struct export_job *job, struct error *error);

@@ -58,10 +58,10 @@ static void add_call_details(struct perfetto *perfetto, const struct slice *slic
         trackevents_number(events, "late_rank", call->late_rank);
         trackevents_text(events, "wait_pattern", summary_text(summary, call->wait_pattern));
     }
-    if (call->site >= summary->sites.count)
+    if (!call->site || call->site >= summary->sites.count)
         return;
     if (!perfetto->sites[call->site])
-        perfetto->sites[call->site] = export_site_name(summary, call->site);
+        perfetto->sites[call->site] = summary_describe_site(summary, call->site);
     trackevents_text(events, "site", perfetto->sites[call->site]);
 }
 

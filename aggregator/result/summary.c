@@ -53,6 +53,22 @@ const char *summary_host(const struct summary *summary, const struct rank_row *r
                : "";
 }
 
+char *summary_describe_site(const struct summary *summary, uint32_t site)
+{
+    if (!site || site >= summary->sites.count)
+        return memory_format("an unknown place");
+    const struct site_row *row = &summary->sites.items[site];
+    const char *function = summary_text(summary, row->function);
+    const char *file = text_file_name(summary_text(summary, row->file ? row->file : row->module));
+    char *where = row->file ? memory_format("%s:%u", file, row->line)
+                            : memory_format("%s+%#llx", file, (unsigned long long)row->offset);
+    if (!*function)
+        return where;
+    char *both = memory_format("%s (%s)", function, where);
+    free(where);
+    return both;
+}
+
 bool summary_is_outside_window(const struct summary *summary, name_id call)
 {
     const char *name = summary_text(summary, call);

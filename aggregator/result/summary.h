@@ -270,6 +270,9 @@ size_t summary_count_nodes(const struct summary *summary);
 
 const char *summary_host(const struct summary *summary, const struct rank_row *rank);
 
+/* "solve (app.c:12)", "app+0x1234", or "an unknown place" for site 0. The caller frees it. */
+char *summary_describe_site(const struct summary *summary, uint32_t site);
+
 /* Whether that MPI call opens or closes a rank's window, and so is no part of it. */
 bool summary_is_outside_window(const struct summary *summary, name_id call);
 
