@@ -1,6 +1,6 @@
 /* rankskew export */
 #include "aggregator/export/export.h"
-#include "aggregator/command/cli.h"
+#include "aggregator/command/select.h"
 #include "aggregator/util/text.h"
 
 #include <string.h>
@@ -11,9 +11,7 @@ static const struct flag *list_flags(void)
     static const struct flag flags[] = {
         {"format", 0, "perfetto|otf2|csv", "what to write", NULL},
         {"output", 'o', "PATH", "the file, or for otf2 the directory; - is standard output", NULL},
-        {"ranks", 0, "LIST", "only these ranks, as in 0-3,8", "all"},
-        {"from", 0, "TIME", "only from this time after the start, as in 1.5s", NULL},
-        {"to", 0, "TIME", "only up to this time", NULL},
+        CLI_SELECTION_FLAGS,
         {"table", 0, "NAME", "for csv: a table of job.h5, such as totals", "events"},
         CLI_STEP_FLAGS,
         {0},
@@ -55,8 +53,8 @@ static int write_job(const struct export_format *format, struct export_job *job,
 {
     struct error error;
     job->summary = merged->summary;
-    if (!selection_check(&job->selection, job->summary, &error))
-        return cli_complain(EXIT_USAGE, "%s", error.text);
+    if (select_check(&job->selection, job->summary) != EXIT_DONE)
+        return EXIT_USAGE;
     if (!export_write(format, job, merged->job_path, output, &error))
         return cli_complain(EXIT_FAILED, "%s", error.text);
     if (!job->summary->facts.complete)
@@ -71,13 +69,11 @@ static int run(const struct command_line *line)
 {
     struct error error;
     struct export_job job = {.table = cli_value(line, "table")};
-    struct selection_words words = {.ranks = cli_value(line, "ranks"),
-                                    .from = cli_value(line, "from"),
-                                    .to = cli_value(line, "to")};
     const char *output = cli_value(line, "output");
     const struct export_format *format = find_format(cli_value(line, "format"), &error);
-    if (!format || !selection_parse(&job.selection, &words, &error) ||
-        !check_usage(format, output, &job, &error))
+    if (select_parse(line, &job.selection) != EXIT_DONE)
+        return EXIT_USAGE;
+    if (!format || !check_usage(format, output, &job, &error))
         return cli_complain(EXIT_USAGE, "%s", error.text);
     if (!format->write)
         return cli_complain(EXIT_FAILED,

@@ -64,7 +64,7 @@ static json_t *share_json(const struct share *share, enum total_kind kind)
                   "max_rank", share->max_rank);
     if (kind == TOTAL_CALL)
         json_object_set_new(object, "waited_s", seconds(share->wait_ns));
-    if (kind == TOTAL_CALL || kind == TOTAL_COPY || kind == TOTAL_ALLOCATION)
+    if (summary_counts_bytes(kind))
         json_object_set_new(object, "bytes", json_real(share->amount));
     return object;
 }

@@ -40,8 +40,7 @@ static void measure_side(struct side *side)
     VECTOR_EACH (row, side->summary->ranks) {
         if (!side_has(side, row->rank))
             continue;
-        side->window_ns =
-            fmax(side->window_ns, (double)(row->end_ns - row->start_ns - row->paused_ns));
+        side->window_ns = fmax(side->window_ns, (double)summary_window_ns(row));
         most_ns = fmax(most_ns, (double)row->useful_ns);
         useful_ns += (double)row->useful_ns / count;
         side->mpi_ns += (double)row->mpi_ns / count;

@@ -158,21 +158,16 @@ static void add_note(struct comparison *comparison, char *text)
 static void note_gaps(struct comparison *comparison, const struct side *side, const char *label)
 {
     char *missing = summary_missing_ranks(side->summary);
-    uint64_t dropped = 0;
-    bool cut = false;
-    VECTOR_EACH (row, side->summary->ranks) {
-        dropped += row->dropped;
-        cut |= row->trace_end_ns != UNKNOWN;
-    }
+    struct gaps gaps = summary_gaps(side->summary);
     if (!side->complete)
         add_note(comparison,
                  memory_format("%s is partial%s%s: its figures cover only what was recorded.",
                                label, *missing ? ", and lacks " : "",
                                *missing ? text_ranks(missing).words : ""));
-    if (dropped)
+    if (gaps.dropped_records)
         add_note(comparison, memory_format("%s dropped %llu records, whose time counts as work.",
-                                           label, (unsigned long long)dropped));
-    if (cut)
+                                           label, (unsigned long long)gaps.dropped_records));
+    if (gaps.cut_ranks)
         add_note(comparison,
                  memory_format("%s has a trace that was cut short; waiting, regions and functions "
                                "are known only up to there.",

@@ -57,16 +57,9 @@ static void add_group(struct bars *bars, const struct rank_row *first, size_t co
 
 static json_t *gaps_json(const struct summary *summary)
 {
-    uint64_t dropped = 0;
-    int unfinished = 0;
-    int cut = 0;
-    VECTOR_EACH (row, summary->ranks) {
-        dropped += row->dropped;
-        unfinished += !row->complete;
-        cut += row->trace_end_ns != UNKNOWN;
-    }
-    return json_pack("{s:I, s:i, s:i}", "dropped", (json_int_t)dropped, "unfinished", unfinished,
-                     "cut", cut);
+    struct gaps gaps = summary_gaps(summary);
+    return json_pack("{s:I, s:I, s:I}", "dropped", (json_int_t)gaps.dropped_records, "unfinished",
+                     (json_int_t)gaps.unfinished_ranks, "cut", (json_int_t)gaps.cut_ranks);
 }
 
 json_t *bars_json(const struct page_source *source)

@@ -46,13 +46,7 @@ static struct outline *trace_outlines(const struct summary *summary, enum total_
 
 json_t *spreads_json(const struct summary *summary, enum total_kind kind)
 {
-    spread_vector spreads = summary_spreads(summary, kind);
-    size_t kept = 0;
-    VECTOR_EACH (spread, spreads) {
-        if (kind != TOTAL_CALL || !summary_is_outside_window(summary, spread->name))
-            spreads.items[kept++] = *spread;
-    }
-    spreads.count = kept;
+    spread_vector spreads = summary_window_spreads(summary, kind);
     VECTOR_SORT(spreads, compare_largest);
     size_t count = min_u64(spreads.count, NAME_LIMIT);
     size_t bins = min_u64(summary->ranks.count, OUTLINE_BINS);

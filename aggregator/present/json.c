@@ -42,7 +42,7 @@ static json_t *total_json(const struct total_row *total)
                                seconds_from_ns(total->total_ns));
     if (total->kind == TOTAL_CALL)
         json_object_set_new(object, "waited_s", json_real(seconds_from_ns(total->wait_ns)));
-    if (total->kind == TOTAL_CALL || total->kind == TOTAL_COPY || total->kind == TOTAL_ALLOCATION)
+    if (summary_counts_bytes(total->kind))
         json_object_set_new(object, "bytes", json_integer((json_int_t)total->amount));
     return object;
 }
@@ -90,12 +90,12 @@ static json_t *rank_json(const struct summary *summary, const struct rank_row *r
         (json_int_t)row->dropped, "open_call",
         row->open_call ? text_of(summary, row->open_call) : json_null(), "ending",
         text_of(summary, row->ending), "affinity", text_of(summary, row->affinity), "window_s",
-        seconds_from_ns(row->end_ns - row->start_ns - row->paused_ns), "useful_s",
-        seconds_from_ns(row->useful_ns), "mpi_s", seconds_from_ns(row->mpi_ns), "waited_s",
-        seconds_from_ns(row->waited_ns), "caused_wait_s", seconds_from_ns(row->caused_wait_ns),
-        "gpu_wait_s", seconds_from_ns(row->gpu_wait_ns), "paused_s",
-        seconds_from_ns(row->paused_ns), "critical_path_s", seconds_or_null(row->critical_ns),
-        "trace_end_s", seconds_or_null(row->trace_end_ns));
+        seconds_from_ns(summary_window_ns(row)), "useful_s", seconds_from_ns(row->useful_ns),
+        "mpi_s", seconds_from_ns(row->mpi_ns), "waited_s", seconds_from_ns(row->waited_ns),
+        "caused_wait_s", seconds_from_ns(row->caused_wait_ns), "gpu_wait_s",
+        seconds_from_ns(row->gpu_wait_ns), "paused_s", seconds_from_ns(row->paused_ns),
+        "critical_path_s", seconds_or_null(row->critical_ns), "trace_end_s",
+        seconds_or_null(row->trace_end_ns));
     json_object_set_new(object, "start_s", json_real(seconds_from_ns(row->start_ns)));
     json_object_set_new(object, "end_s", json_real(seconds_from_ns(row->end_ns)));
     for (size_t kind = 0; kind < TOTAL_KIND_COUNT; kind++)

@@ -55,16 +55,11 @@ void spreads_print_totals(const struct terminal *terminal, const struct summary 
     };
     if (!limit)
         return;
-    spread_vector spreads = summary_spreads(summary, kind);
-    size_t count = 0;
-    VECTOR_EACH (spread, spreads) {
-        if (kind != TOTAL_CALL || !summary_is_outside_window(summary, spread->name))
-            spreads.items[count++] = *spread;
-    }
-    if (count)
-        print_title(terminal, titles[kind], limit, count,
+    spread_vector spreads = summary_window_spreads(summary, kind);
+    if (spreads.count)
+        print_title(terminal, titles[kind], limit, spreads.count,
                     kind == TOTAL_FUNCTION ? "samples" : "count");
-    for (size_t index = 0; index < min_u64(count, limit); index++) {
+    for (size_t index = 0; index < min_u64(spreads.count, limit); index++) {
         const struct spread *spread = &spreads.items[index];
         print_row(terminal, summary_text(summary, spread->name),
                   (const char *const[]){

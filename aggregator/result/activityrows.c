@@ -8,6 +8,10 @@
 #define OUTLIER_SHARE 0.02
 #define OUTLIER_FACTOR 4
 
+enum {
+    TRAIT_COUNT = 4
+};
+
 static int compare_falling(const void *left, const void *right)
 {
     return COMPARE(*(const double *)right, *(const double *)left);
@@ -27,8 +31,8 @@ static double ranked(const double *values, size_t count, size_t place)
 
 static double trait_ns(const struct rank_row *row, size_t trait, size_t rank_count)
 {
-    const int64_t traits_ns[] = {row->useful_ns, row->waited_ns, row->gpu_wait_ns,
-                                 row->caused_wait_ns / (int64_t)rank_count};
+    const int64_t traits_ns[TRAIT_COUNT] = {row->useful_ns, row->waited_ns, row->gpu_wait_ns,
+                                            row->caused_wait_ns / (int64_t)rank_count};
     return (double)traits_ns[trait];
 }
 
@@ -38,7 +42,7 @@ static double *measure_oddness(const struct summary *summary)
     size_t count = summary->ranks.count;
     double *oddness_ns = memory_array(count, sizeof *oddness_ns);
     double *values = memory_array(count, sizeof *values);
-    for (size_t trait = 0; trait < 4; trait++) {
+    for (size_t trait = 0; trait < TRAIT_COUNT; trait++) {
         for (size_t row = 0; row < count; row++)
             values[row] = trait_ns(&summary->ranks.items[row], trait, count);
         double median = ranked(values, count, count / 2);

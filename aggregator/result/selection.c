@@ -3,12 +3,11 @@
 #include "aggregator/util/text.h"
 #include "common/quantity.h"
 #include "common/ranklist.h"
+#include "common/spelling.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
-    COMPARED_BYTES = 96,
     SUGGESTION_LIMIT = 3
 };
 
@@ -76,25 +75,11 @@ static bool check_window(const struct selection *selection, const struct summary
                 summary->facts.uses_mpi ? " between MPI_Init and MPI_Finalize" : "");
 }
 
-/* The edits that lead from one text to the other, whatever the case. A part of a name is near. */
 static size_t distance(const char *typed, const char *name)
 {
-    if (strcasestr(name, typed))
-        return strlen(name) > strlen(typed);
-    size_t length = strnlen(name, COMPARED_BYTES);
-    size_t edits[COMPARED_BYTES + 1];
-    for (size_t column = 0; column <= length; column++)
-        edits[column] = column;
-    for (size_t row = 0; row < COMPARED_BYTES && typed[row]; row++) {
-        size_t diagonal = edits[0]++;
-        for (size_t column = 0; column < length; column++) {
-            bool same = tolower((unsigned char)typed[row]) == tolower((unsigned char)name[column]);
-            size_t replaced = diagonal + !same;
-            diagonal = edits[column + 1];
-            edits[column + 1] = min_u64(replaced, min_u64(diagonal, edits[column]) + 1);
-        }
-    }
-    return edits[length];
+    struct spelling spelling = {.typed = typed};
+    spelling_offer(&spelling, name);
+    return spelling.distance;
 }
 
 static void add_nearest(struct text *list, const char *typed, const struct summary *summary)

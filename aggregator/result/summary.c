@@ -136,6 +136,17 @@ char *summary_missing_ranks(const struct summary *summary)
     return text_release(&list);
 }
 
+struct gaps summary_gaps(const struct summary *summary)
+{
+    struct gaps gaps = {0};
+    VECTOR_EACH (row, summary->ranks) {
+        gaps.dropped_records += row->dropped;
+        gaps.unfinished_ranks += !row->complete;
+        gaps.cut_ranks += row->trace_end_ns != UNKNOWN;
+    }
+    return gaps;
+}
+
 static int compare_imbalance(const void *left, const void *right)
 {
     const struct spread *first = left;
@@ -172,5 +183,17 @@ spread_vector summary_spreads(const struct summary *summary, enum total_kind kin
     }
     VECTOR_SORT(spreads, compare_imbalance);
     map_clear(&places);
+    return spreads;
+}
+
+spread_vector summary_window_spreads(const struct summary *summary, enum total_kind kind)
+{
+    spread_vector spreads = summary_spreads(summary, kind);
+    size_t kept = 0;
+    VECTOR_EACH (spread, spreads) {
+        if (kind != TOTAL_CALL || !summary_is_outside_window(summary, spread->name))
+            spreads.items[kept++] = *spread;
+    }
+    spreads.count = kept;
     return spreads;
 }

@@ -262,6 +262,17 @@ static inline const char *summary_text(const struct summary *summary, name_id na
     return names_text(&summary->names, name);
 }
 
+static inline int64_t summary_window_ns(const struct rank_row *rank)
+{
+    return rank->end_ns - rank->start_ns - rank->paused_ns;
+}
+
+/* Whether the `amount` of such a total is a number of bytes. */
+static inline bool summary_counts_bytes(enum total_kind kind)
+{
+    return kind == TOTAL_CALL || kind == TOTAL_COPY || kind == TOTAL_ALLOCATION;
+}
+
 /* NULL for a rank without data. */
 const struct rank_row *summary_rank(const struct summary *summary, int32_t rank);
 
@@ -285,6 +296,15 @@ void summary_note(struct summary *summary, const char *format, ...) PRINTF_LIKE(
 /* The ranks of the job, or of the selection, that have no row, as "0-3,8". The caller frees it. */
 char *summary_missing_ranks(const struct summary *summary);
 
+/* What the ranks with data lack. */
+struct gaps {
+    uint64_t dropped_records;
+    size_t unfinished_ranks;
+    size_t cut_ranks; /* whose trace the size cap or damage ended */
+};
+
+struct gaps summary_gaps(const struct summary *summary);
+
 /* One name's time across all ranks with data. A rank without it counts as 0. */
 struct spread {
     name_id name;
@@ -300,5 +320,8 @@ typedef VECTOR(struct spread) spread_vector;
 
 /* Sorted by imbalance, which is max minus mean. The caller frees the items. */
 spread_vector summary_spreads(const struct summary *summary, enum total_kind kind);
+
+/* The same without the calls that open and close a window, as the views show them. */
+spread_vector summary_window_spreads(const struct summary *summary, enum total_kind kind);
 
 #endif
