@@ -1,6 +1,7 @@
 /* rankskew export */
 #include "aggregator/export/export.h"
 #include "aggregator/command/select.h"
+#include "aggregator/export/csvtable.h"
 #include "aggregator/util/text.h"
 
 #include <string.h>
@@ -45,7 +46,7 @@ static bool check_usage(const struct export_format *format, const char *output,
         return FAIL(error, "%s is binary, and standard output is a terminal", format->name);
     if (job->table && format->write != csv_write)
         return FAIL(error, "--table goes only with --format csv");
-    return csv_check_table(job, error);
+    return csvtable_check(job, error);
 }
 
 static int write_job(const struct export_format *format, struct export_job *job,

@@ -2,11 +2,6 @@
 #include "aggregator/command/cli.h"
 #include "aggregator/present/views.h"
 
-enum {
-    STATES_SHOWN = 12,
-    FINDINGS_SHOWN = 3
-};
-
 static const struct flag *list_flags(void)
 {
     static const struct flag flags[] = {
@@ -18,33 +13,17 @@ static const struct flag *list_flags(void)
     return flags;
 }
 
-static void print_status(const struct summary *summary, bool everything)
-{
-    struct terminal terminal = terminal_open(stdout);
-    sections_heading(&terminal, summary);
-    putchar('\n');
-    if (summary->states.count)
-        sections_states(&terminal, summary, everything ? SIZE_MAX : STATES_SHOWN);
-    else
-        puts("Every rank with data has finished.");
-    if (summary->findings.count)
-        putchar('\n');
-    sections_findings(&terminal, summary, everything ? SIZE_MAX : FINDINGS_SHOWN);
-    if (summary->notes.count)
-        putchar('\n');
-    sections_notes(&terminal, summary, everything ? SIZE_MAX : FINDINGS_SHOWN);
-}
-
 static int run(const struct command_line *line)
 {
     struct merged merged;
     int status = cli_obtain(line, line->operands[0], MERGE_IN_MEMORY, &merged);
     if (status != EXIT_DONE)
         return status;
+    struct terminal terminal = terminal_open(stdout);
     if (cli_value(line, "json"))
         json_print(stdout, merged.summary);
     else
-        print_status(merged.summary, cli_value(line, "all"));
+        status_print(&terminal, merged.summary, cli_value(line, "all"));
     merged_clear(&merged);
     return EXIT_DONE;
 }

@@ -54,7 +54,4 @@ bool perfetto_write(const struct export_job *job, struct error *error);
 bool otf2_write(const struct export_job *job, struct error *error);
 bool csv_write(const struct export_job *job, struct error *error);
 
-/* Whether the job's table exists, and can be narrowed as its selection says. */
-bool csv_check_table(const struct export_job *job, struct error *error);
-
 #endif

@@ -8,6 +8,9 @@
 /* One screen at any rank count, unless `everything` is asked for. */
 void report_print(const struct terminal *terminal, const struct summary *summary, bool everything);
 
+/* Where the ranks that have not finished are, with the first findings and notes. */
+void status_print(const struct terminal *terminal, const struct summary *summary, bool everything);
+
 void json_print(FILE *stream, const struct summary *summary);
 
 /* sections.c: parts of those. Each prints at most `limit` items, and says how many it left out. */

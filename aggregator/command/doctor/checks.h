@@ -3,6 +3,9 @@
 #define RANKSKEW_CHECKS_H
 
 #include "aggregator/command/doctor/trial.h"
+#include "common/options.h"
+
+#include <limits.h>
 
 #define INSTALL_NODE_PROBE "libexec/rankskew-node-probe"
 
@@ -18,6 +21,12 @@ bool checks_tell(enum health health, const char *subject, const char *format, ..
 
 /* The executable file that a shell would run for `name`, for the caller to free, or NULL. */
 char *checks_find_program(const char *name);
+
+/* Sets `probe` to the path of the node probe. */
+bool check_installation(char probe[PATH_MAX]);
+
+/* Reads the options, and takes the variables that are wrong out of the environment. */
+bool check_variables(struct options *options);
 
 /* Records the node probe, and says what that shows of the clock and the counters. */
 bool check_node(const char *probe);

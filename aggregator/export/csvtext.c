@@ -1,0 +1,29 @@
+#include "aggregator/export/csvtext.h"
+
+#include "common/base.h"
+
+#include <string.h>
+
+/* Spreadsheets skip leading blanks and controls, and some read the full-width signs as well. */
+static bool looks_like_formula(const char *text)
+{
+    static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    text += strspn(text, " ");
+    bool found = *text && (unsigned char)*text < ' ';
+    for (size_t index = 0; index < COUNT_OF(signs); index++)
+        found |= strncmp(text, signs[index], strlen(signs[index])) == 0;
+    return found;
+}
+
+void csvtext_print(FILE *stream, const char *text)
+{
+    if (!*text)
+        return;
+    fputs(looks_like_formula(text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc_unlocked('"', stream);
+        putc_unlocked(*text, stream);
+    }
+    putc_unlocked('"', stream);
+}
