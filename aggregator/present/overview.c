@@ -98,15 +98,21 @@ static void print_waiting(const struct terminal *terminal, const struct summary 
 static void print_surroundings(const struct terminal *terminal, const struct summary *summary)
 {
     int64_t bound_ns = 0;
+    size_t unbounded_nodes = 0;
     size_t metered_nodes = 0;
     size_t metered_devices = 0;
     VECTOR_EACH (node, summary->nodes) {
         bound_ns = max_i64(bound_ns, node->clock_bound_ns);
+        unbounded_nodes += node->clock_bound_ns == UNKNOWN;
         metered_nodes += isnan(node->energy_j) ? 0 : 1;
     }
     VECTOR_EACH (device, summary->devices)
         metered_devices += isnan(device->energy_j) ? 0 : 1;
-    if (bound_ns > 0)
+    if (bound_ns > 0 && unbounded_nodes)
+        terminal_line(terminal, "Clocks      aligned to within %s at the start on %zu of %zu nodes",
+                      text_time((double)bound_ns).words, summary->nodes.count - unbounded_nodes,
+                      summary->nodes.count);
+    else if (bound_ns > 0)
         terminal_line(terminal, "Clocks      aligned to within %s at the start",
                       text_time((double)bound_ns).words);
     double energy_j = summary->facts.energy_j;

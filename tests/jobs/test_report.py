@@ -224,3 +224,13 @@ def test_every_json_key_is_described(crowded, tmp_path):
     for place, keys in re.findall(r"^\| (\w+) \| (`.*?) \|", section, re.MULTILINE):
         described.setdefault(place, set()).update(re.findall(r"`(\w+)`", keys))
     assert found == described
+
+
+def test_the_clocks_bound_is_not_claimed_for_a_node_that_has_none(tmp_path):
+    def exchange(peer):
+        return [Do("MPI_Send", 1, 0, peer, size=8), Do("MPI_Recv", 2, 0, peer)]
+    ranks = [Rank(exchange(1), 0), Rank(exchange(0), 1), Rank([Do("work", amount=MS, size=100)], 2)]
+    simulate(tmp_path, ranks, [Clock()] * 3, 10)
+    assert [node["clock_bound_ns"] is None for node in report(tmp_path)["nodes"]] == [
+        False, False, True]
+    assert "at the start on 2 of 3 nodes" in text_of(tmp_path)
