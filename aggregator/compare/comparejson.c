@@ -15,11 +15,12 @@ static json_t *seconds(double ns)
 static json_t *side_json(const struct side *side)
 {
     const struct job_facts *facts = &side->summary->facts;
-    json_t *object = json_pack(
-        "{s:o, s:o, s:I, s:o, s:b, s:s, s:I, s:I}", "path", jsonvalue_text(side->path), "step",
-        jsonvalue_text(facts->step), "run", (json_int_t)facts->run, "command",
-        jsonvalue_text(facts->command), "complete", side->complete, "ranks", side->ranks,
-        "rank_count", (json_int_t)side->members.count, "node_count", (json_int_t)side->node_count);
+    json_t *object =
+        json_pack("{s:o, s:o, s:I, s:o, s:b, s:o, s:I, s:I}", "path", jsonvalue_text(side->path),
+                  "step", jsonvalue_text(facts->step), "run", (json_int_t)facts->run, "command",
+                  jsonvalue_text(facts->command), "complete", side->complete, "ranks",
+                  jsonvalue_ranks(side->summary, side->ranks), "rank_count",
+                  (json_int_t)side->members.count, "node_count", (json_int_t)side->node_count);
     const struct {
         const char *key;
         double ns;

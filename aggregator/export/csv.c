@@ -30,7 +30,7 @@ static void print_call(const struct export_job *job, const struct timeline_call 
         csvtext_print(stream, site);
         free(site);
     }
-    fputc('\n', stream);
+    fputs(",\n", stream);
 }
 
 static bool is_selected(const struct export_job *job, const struct slice *slice)
@@ -55,7 +55,7 @@ static void print_events(const struct export_job *job, size_t row)
         if (!is_selected(job, &slice))
             continue;
         print_event(job, row, span->thread, slices_kind_name(slice.kind), &slice);
-        fputs("1,,,,,,,,\n", job->stream);
+        fputs("1,,,,,,,,,\n", job->stream);
     }
     cursor = timelinereader_seek(job->reader, TIMELINE_DEVICE, row);
     for (const struct timeline_device *work = NULL; (work = timelinereader_next(&cursor));) {
@@ -63,7 +63,7 @@ static void print_events(const struct export_job *job, size_t row)
         if (!is_selected(job, &slice))
             continue;
         print_event(job, row, work->thread, slices_device_kind_name(work->kind), &slice);
-        fprintf(job->stream, "%d,%llu,,,,,,,", !slice.unfinished, (unsigned long long)work->bytes);
+        fprintf(job->stream, "%d,%llu,,,,,,,,", !slice.unfinished, (unsigned long long)work->bytes);
         char *device = export_device_name(job->summary, work->device);
         csvtext_print(job->stream, device);
         free(device);
@@ -79,7 +79,7 @@ bool csv_write(const struct export_job *job, struct error *error)
         return true;
     }
     fputs("rank,host,thread,kind,name,start_ns,duration_ns,finished,count,bytes,mpi_ns,wait_ns,"
-          "wait_pattern,late_rank,peer,tag,where\n",
+          "wait_pattern,late_rank,peer,tag,site,device\n",
           job->stream);
     for (size_t row = 0; row < job->summary->ranks.count; row++) {
         if (export_takes_rank(job, row))

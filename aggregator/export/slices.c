@@ -30,7 +30,7 @@ const char *slices_kind_name(enum slice_kind kind)
 
 const char *slices_device_kind_name(unsigned action)
 {
-    static const char *const names[] = {"kernel", "copy", "fill", "allocate", "free"};
+    static const char *const names[] = {"kernel", "copy", "fill", "allocation", "free"};
     return action < COUNT_OF(names) ? names[action] : "unknown";
 }
 

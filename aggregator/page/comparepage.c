@@ -26,6 +26,9 @@ bool page_write_comparison(const char *path, const struct comparison *comparison
                            struct error *error)
 {
     json_t *document = comparejson_create(comparison);
+    for (size_t which = 0; which < SIDE_COUNT; which++)
+        json_object_set_new(json_object_get(document, which == SIDE_A ? "a" : "b"), "ranks",
+                            values_text(comparison->sides[which].ranks, VALUES_NAME_BYTES));
     cut_list(document, "changes", "name");
     cut_list(document, "counters", "name");
     cut_list(document, "kernel_resources", "kernel");

@@ -1,7 +1,6 @@
 /* The report as JSON. Its keys are an interface: add to them, and never change one. */
 #include "aggregator/present/jsonvalue.h"
 #include "aggregator/present/views.h"
-#include "common/ranklist.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,16 +23,6 @@ static json_t *integer_or_null(int64_t value)
 static json_t *text_of(const struct summary *summary, name_id name)
 {
     return json_string(summary_text(summary, name));
-}
-
-static json_t *rank_array(const struct summary *summary, const char *list)
-{
-    json_t *array = json_array();
-    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
-        for (int64_t rank = first; rank <= last && rank < summary->facts.size; rank++)
-            json_array_append_new(array, json_integer(rank));
-    }
-    return array;
 }
 
 static json_t *total_json(const struct total_row *total)
@@ -128,15 +117,15 @@ static void add_machines(json_t *root, const struct summary *summary)
                              jsonvalue_real(node->energy_j)));
     array = jsonvalue_add_array(root, "devices");
     VECTOR_EACH (device, summary->devices)
-        json_array_append_new(array,
-                              json_pack("{s:o, s:o, s:o, s:o, s:f, s:f, s:o}", "host",
-                                        text_of(summary, summary->nodes.items[device->node].host),
-                                        "address", text_of(summary, device->address), "model",
-                                        text_of(summary, device->model), "ranks",
-                                        rank_array(summary, summary_text(summary, device->ranks)),
-                                        "kernel_s", seconds_from_ns(device->kernel_ns), "copy_s",
-                                        seconds_from_ns(device->copy_ns), "energy_j",
-                                        jsonvalue_real(device->energy_j)));
+        json_array_append_new(
+            array,
+            json_pack("{s:o, s:o, s:o, s:o, s:f, s:f, s:o}", "host",
+                      text_of(summary, summary->nodes.items[device->node].host), "address",
+                      text_of(summary, device->address), "model", text_of(summary, device->model),
+                      "ranks", jsonvalue_ranks(summary, summary_text(summary, device->ranks)),
+                      "kernel_s", seconds_from_ns(device->kernel_ns), "copy_s",
+                      seconds_from_ns(device->copy_ns), "energy_j",
+                      jsonvalue_real(device->energy_j)));
 }
 
 static void add_code_objects(json_t *root, const struct summary *summary)
@@ -144,12 +133,13 @@ static void add_code_objects(json_t *root, const struct summary *summary)
     json_t *array = jsonvalue_add_array(root, "code_objects");
     VECTOR_EACH (object, summary->code_objects)
         json_array_append_new(
-            array, json_pack("{s:o, s:o, s:o, s:I, s:I, s:I, s:o, s:[]}", "uri",
-                             text_of(summary, object->uri), "hash", text_of(summary, object->hash),
-                             "ranks", rank_array(summary, summary_text(summary, object->ranks)),
-                             "loads", (json_int_t)object->loads, "unloads",
-                             (json_int_t)object->unloads, "bytes", (json_int_t)object->bytes,
-                             "load_s", seconds_or_null(object->load_ns), "symbols"));
+            array,
+            json_pack("{s:o, s:o, s:o, s:I, s:I, s:I, s:o, s:[]}", "uri",
+                      text_of(summary, object->uri), "hash", text_of(summary, object->hash),
+                      "ranks", jsonvalue_ranks(summary, summary_text(summary, object->ranks)),
+                      "loads", (json_int_t)object->loads, "unloads", (json_int_t)object->unloads,
+                      "bytes", (json_int_t)object->bytes, "load_s",
+                      seconds_or_null(object->load_ns), "symbols"));
     VECTOR_EACH (symbol, summary->symbols)
         json_array_append_new(
             json_object_get(json_array_get(array, symbol->code_object), "symbols"),
@@ -182,15 +172,15 @@ static void add_conclusions(json_t *root, const struct summary *summary)
 {
     json_t *array = jsonvalue_add_array(root, "findings");
     VECTOR_EACH (finding, summary->findings)
-        json_array_append_new(array,
-                              json_pack("{s:o, s:o, s:o, s:f, s:o, s:o, s:o}", "kind",
-                                        text_of(summary, finding->kind), "ranks",
-                                        rank_array(summary, summary_text(summary, finding->ranks)),
-                                        "cause", text_of(summary, finding->cause), "cost_s",
-                                        seconds_from_ns(finding->cost_ns), "saving_s",
-                                        seconds_or_null(finding->saving_ns), "text",
-                                        text_of(summary, finding->text), "next_step",
-                                        text_of(summary, finding->next_step)));
+        json_array_append_new(
+            array,
+            json_pack("{s:o, s:o, s:o, s:f, s:o, s:o, s:o}", "kind",
+                      text_of(summary, finding->kind), "ranks",
+                      jsonvalue_ranks(summary, summary_text(summary, finding->ranks)), "cause",
+                      text_of(summary, finding->cause), "cost_s", seconds_from_ns(finding->cost_ns),
+                      "saving_s", seconds_or_null(finding->saving_ns), "text",
+                      text_of(summary, finding->text), "next_step",
+                      text_of(summary, finding->next_step)));
     array = jsonvalue_add_array(root, "causes");
     for (size_t index = 0; index < min_u64(summary->causes.count, LISTED_CAUSES); index++) {
         const struct cause_row *cause = &summary->causes.items[index];
@@ -221,13 +211,14 @@ static json_t *selection_json(const struct summary *summary)
     const struct narrowing *narrowing = &summary->narrowing;
     if (!narrowing->words)
         return json_null();
-    return json_pack("{s:o, s:f, s:o, s:o, s:o}", "ranks",
-                     narrowing->ranks ? text_of(summary, narrowing->ranks) : json_null(), "from_s",
-                     seconds_from_ns(narrowing->from_ns), "to_s",
-                     seconds_or_null(narrowing->to_ns == INT64_MAX ? UNKNOWN : narrowing->to_ns),
-                     "region",
-                     narrowing->region ? text_of(summary, narrowing->region) : json_null(), "text",
-                     text_of(summary, narrowing->words));
+    return json_pack(
+        "{s:o, s:f, s:o, s:o, s:o}", "ranks",
+        narrowing->ranks ? jsonvalue_ranks(summary, summary_text(summary, narrowing->ranks))
+                         : json_null(),
+        "from_s", seconds_from_ns(narrowing->from_ns), "to_s",
+        seconds_or_null(narrowing->to_ns == INT64_MAX ? UNKNOWN : narrowing->to_ns), "region",
+        narrowing->region ? text_of(summary, narrowing->region) : json_null(), "text",
+        text_of(summary, narrowing->words));
 }
 
 void json_print(FILE *stream, const struct summary *summary)
@@ -235,13 +226,13 @@ void json_print(FILE *stream, const struct summary *summary)
     const struct job_facts *facts = &summary->facts;
     jsonvalue_start();
     char *missing = summary_missing_ranks(summary);
-    json_t *root =
-        json_pack("{s:i, s:b, s:o, s:o, s:o, s:I, s:I, s:o, s:I, s:f, s:o}", "format", JSON_FORMAT,
-                  "complete", (int)facts->complete, "missing_ranks", rank_array(summary, missing),
-                  "job", jsonvalue_text(facts->job), "step", jsonvalue_text(facts->step), "run",
-                  (json_int_t)facts->run, "runs", (json_int_t)facts->runs, "command",
-                  jsonvalue_text(facts->command), "size", (json_int_t)facts->size, "window_s",
-                  seconds_from_ns(facts->window_ns), "energy_j", jsonvalue_real(facts->energy_j));
+    json_t *root = json_pack(
+        "{s:i, s:b, s:o, s:o, s:o, s:I, s:I, s:o, s:I, s:f, s:o}", "format", JSON_FORMAT,
+        "complete", (int)facts->complete, "missing_ranks", jsonvalue_ranks(summary, missing), "job",
+        jsonvalue_text(facts->job), "step", jsonvalue_text(facts->step), "run",
+        (json_int_t)facts->run, "runs", (json_int_t)facts->runs, "command",
+        jsonvalue_text(facts->command), "size", (json_int_t)facts->size, "window_s",
+        seconds_from_ns(facts->window_ns), "energy_j", jsonvalue_real(facts->energy_j));
     free(missing);
     json_object_set_new(root, "selection", selection_json(summary));
     json_object_set_new(root, "efficiency",

@@ -1,6 +1,7 @@
 #include "aggregator/present/jsonvalue.h"
 
 #include "aggregator/util/names.h"
+#include "common/ranklist.h"
 
 #include <math.h>
 
@@ -25,6 +26,16 @@ json_t *jsonvalue_text(const char *text)
     json_t *string = json_string(names_text(&names, names_add(&names, text)));
     names_clear(&names);
     return string;
+}
+
+json_t *jsonvalue_ranks(const struct summary *summary, const char *list)
+{
+    json_t *array = json_array();
+    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
+        for (int64_t rank = first; rank <= last && rank < summary->facts.size; rank++)
+            json_array_append_new(array, json_integer(rank));
+    }
+    return array;
 }
 
 json_t *jsonvalue_add_array(json_t *object, const char *key)

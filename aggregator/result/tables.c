@@ -1,5 +1,10 @@
 #include "aggregator/result/tables.h"
 
+#define TIME_COLUMN_AS(name, member)                                   \
+    {                                                                  \
+        name, offsetof(ROW, member), sizeof(int64_t), COLUMN_I64, "ns" \
+    }
+
 #define ROW struct rank_row
 static const struct h5_column ranks_columns[] = {
     H5_COLUMN(rank, COLUMN_I32),
@@ -18,7 +23,7 @@ static const struct h5_column ranks_columns[] = {
     TIME_COLUMN(waited_ns),
     TIME_COLUMN(caused_wait_ns),
     TIME_COLUMN(gpu_wait_ns),
-    TIME_COLUMN(critical_ns),
+    TIME_COLUMN_AS("critical_path_ns", critical_ns),
     {0},
 };
 #undef ROW
@@ -46,7 +51,7 @@ static const struct h5_column totals_columns[] = {
     NAME_COLUMN(name),
     H5_COLUMN(count, COLUMN_U64),
     TIME_COLUMN(total_ns),
-    TIME_COLUMN(wait_ns),
+    TIME_COLUMN_AS("waited_ns", wait_ns),
     H5_COLUMN(amount, COLUMN_U64),
     {0},
 };
@@ -67,7 +72,7 @@ static const struct h5_column waits_columns[] = {
     H5_COLUMN(waiter, COLUMN_I32),
     H5_COLUMN(late, COLUMN_I32),
     H5_COLUMN(count, COLUMN_U64),
-    TIME_COLUMN(wait_ns),
+    TIME_COLUMN_AS("waited_ns", wait_ns),
     {0},
 };
 #undef ROW
@@ -151,7 +156,7 @@ static const struct h5_column causes_columns[] = {
 #define ROW struct critical_row
 static const struct h5_column critical_columns[] = {
     NAME_COLUMN(activity),
-    TIME_COLUMN(critical_ns),
+    TIME_COLUMN_AS("total_ns", critical_ns),
     TIME_COLUMN(imbalance_ns),
     {0},
 };
@@ -182,30 +187,27 @@ static const struct h5_column notes_columns[] = {
 #undef ROW
 
 #define ROW struct activity_cell
-#define LAYER_COLUMN(name, layer)                                              \
-    {                                                                          \
-        name, offsetof(ROW, time_ns[layer]), sizeof(int64_t), COLUMN_I64, "ns" \
-    }
 static const struct h5_column activity_columns[] = {
     H5_COLUMN(first_rank, COLUMN_I32),
     H5_COLUMN(last_rank, COLUMN_I32),
     H5_COLUMN(rank_count, COLUMN_U32),
     TIME_COLUMN(start_ns),
     TIME_COLUMN(end_ns),
-    LAYER_COLUMN("useful_ns", LAYER_USEFUL),
-    LAYER_COLUMN("transfer_ns", LAYER_TRANSFER),
-    LAYER_COLUMN("waiting_ns", LAYER_WAITING),
-    LAYER_COLUMN("gpu_wait_ns", LAYER_GPU_WAIT),
-    LAYER_COLUMN("no_data_ns", LAYER_NO_DATA),
-    LAYER_COLUMN("gpu_busy_ns", LAYER_GPU_BUSY),
+    TIME_COLUMN_AS("useful_ns", time_ns[LAYER_USEFUL]),
+    TIME_COLUMN_AS("transfer_ns", time_ns[LAYER_TRANSFER]),
+    TIME_COLUMN_AS("waited_ns", time_ns[LAYER_WAITING]),
+    TIME_COLUMN_AS("gpu_wait_ns", time_ns[LAYER_GPU_WAIT]),
+    TIME_COLUMN_AS("no_data_ns", time_ns[LAYER_NO_DATA]),
+    TIME_COLUMN_AS("gpu_busy_ns", time_ns[LAYER_GPU_BUSY]),
     {0},
 };
 #undef ROW
 
-#define TABLE(name, row)                                                               \
-    {                                                                                  \
-        {#name, name##_columns, sizeof(struct row), 0}, offsetof(struct summary, name) \
+#define TABLE_AS(name, member, row)                                                       \
+    {                                                                                     \
+        {name, member##_columns, sizeof(struct row), 0}, offsetof(struct summary, member) \
     }
+#define TABLE(member, row) TABLE_AS(#member, member, row)
 
 const struct summary_table summary_tables[] = {
     TABLE(ranks, rank_row),
@@ -219,11 +221,11 @@ const struct summary_table summary_tables[] = {
     TABLE(symbols, symbol_row),
     TABLE(sites, site_row),
     TABLE(causes, cause_row),
-    TABLE(critical, critical_row),
+    TABLE_AS("critical_activities", critical, critical_row),
     TABLE(findings, finding_row),
     TABLE(states, state_row),
     TABLE(notes, note_row),
-    TABLE(activity, activity_cell),
+    TABLE_AS("heat_map", activity, activity_cell),
     {{0}, 0},
 };
 

@@ -128,7 +128,8 @@ def test_runs_of_different_sizes_are_compared_by_rank_and_by_node_time(job):
 def test_groups_show_what_only_one_does(job):
     output = job("a", pattern="master_worker")
     result = compare(output, "--ranks", 0)
-    assert (result["mode"], result["b"]["ranks"], result["speedup"]) == ("groups", "1-7", None)
+    assert (result["mode"], result["b"]["ranks"], result["speedup"]) == (
+        "groups", [*range(1, 8)], None)
     assert change(result, "forces")["a"] is None
     assert change(result, "MPI_Send")["a"]["count"] == 7 * STEPS
     assert "Only in B: forces" in text(output, "--ranks", 0, "--against", "1-3")

@@ -168,7 +168,7 @@ def test_csv_keeps_a_hostile_name_in_one_cell_as_text(job, output):
     assert summed(((int(row["rank"]), row["name"]), int(row["count"])) for row in rows
                   if row["kind"] in ("call", "polls")) == reported(job, "calls")
     assert sum(row["name"] == "'" + SHOWN for row in rows) == STEPS * RANKS
-    assert any("medley.c:" in row["where"] for row in rows)
+    assert any("medley.c:" in row["site"] for row in rows)
     totals = export(job, "csv", output, "--table", "totals", "--ranks", 1)
     assert {(row["rank"], row["kind"], row["count"]) for row in totals
             if row["name"] == "'" + SHOWN} == {("1", "region", str(STEPS))}

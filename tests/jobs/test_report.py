@@ -121,11 +121,11 @@ def test_the_heat_map_shows_who_waited_when(tmp_path):
 
 def test_the_stored_map_adds_up_and_keeps_outliers_apart(crowded):
     with h5py.File(crowded / "job.h5") as file:
-        cells = {name: column[:] for name, column in file["activity"].items()}
+        cells = {name: column[:] for name, column in file["heat_map"].items()}
         ranks = {name: column[:] for name, column in file["ranks"].items()}
     runs = set(zip(cells["first_rank"], cells["last_rank"]))
     assert len(runs) <= 32 and {(20, 20), (77, 77), (140, 140)} <= runs
-    assert cells["waiting_ns"].sum() == pytest.approx(ranks["waited_ns"].sum())
+    assert cells["waited_ns"].sum() == pytest.approx(ranks["waited_ns"].sum())
     assert cells["gpu_wait_ns"].sum() == pytest.approx(ranks["gpu_wait_ns"].sum())
     outside_mpi_ns = cells["useful_ns"] + cells["gpu_wait_ns"]
     assert outside_mpi_ns.sum() == pytest.approx(ranks["useful_ns"].sum())
