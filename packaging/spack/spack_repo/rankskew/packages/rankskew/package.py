@@ -16,7 +16,6 @@ class Rankskew(CMakePackage):  # type: ignore[misc]
     requires("platform=linux")
 
     variant("cuda", default=False, description="Trace NVIDIA GPUs")
-    variant("cuda", default=False, description="Trace NVIDIA GPUs")
     variant("otf2", default=True, description="Export to OTF2")
     variant("rocm", default=False, description="Trace AMD GPUs")
     variant("rocprofiler", default=False, when="+rocm", description="AMD hardware counters")
@@ -33,7 +32,6 @@ class Rankskew(CMakePackage):  # type: ignore[misc]
     depends_on("jansson")
     depends_on("libdeflate")
     depends_on("cuda@12:13", when="+cuda")
-    depends_on("cuda", when="+cuda")
     depends_on("otf2@3:", when="+otf2")
     depends_on("hsa-rocr-dev@5.2:", type="build", when="+rocm")
     depends_on("rocprofiler-sdk", when="+rocprofiler")
@@ -42,7 +40,6 @@ class Rankskew(CMakePackage):  # type: ignore[misc]
     def cmake_args(self) -> "list[str]":
         arguments = [
             self.define("HDF5_ROOT", self.spec["hdf5"].prefix),
-            self.define_from_variant("RANKSKEW_CUDA", "cuda"),
             self.define_from_variant("RANKSKEW_CUDA", "cuda"),
             self.define_from_variant("RANKSKEW_OTF2", "otf2"),
             self.define_from_variant("RANKSKEW_SLURM", "slurm"),
