@@ -1,0 +1,99 @@
+"""The names that scripts and programs depend on. interface.txt lists them, and only ever grows."""
+import json
+import re
+from pathlib import Path
+
+import h5py
+import pytest
+
+from support.product import LIBRARY, RANKSKEW, SOURCE, report, run
+from support.simulator import Clock, Do, Rank, simulate
+
+MS = 1_000_000
+
+
+def listed():
+    text = re.sub(r"#.*", "", Path(__file__).with_name("interface.txt").read_text())
+    entries = (line.split(":") for line in re.sub(r"\n +", " ", text).splitlines() if line)
+    return {(place, name) for place, names in entries for name in names.split()}
+
+
+def eventful_job(path, code_hash):
+    """A job that leaves no list of the report empty."""
+    def step(rank):
+        return [Do("sample", name="gpu_power", amount=300),
+                Do("sample", name="cpu_energy", amount=1),
+                Do("work", amount=(1 + 3 * rank) * MS, size=100),
+                Do("launch", name="kernel", amount=MS, size=64), Do("gpu_wait"),
+                Do("MPI_Send", 1, 0, 1 - rank, size=8), Do("MPI_Recv", 2, 0, 1 - rank)]
+    simulate(path, [Rank(step(rank), gpu=rank, code_hash=code_hash, finishes=not rank)
+                    for rank in (0, 1)], [Clock()], 20)
+    run(RANKSKEW, "merge", path)
+    return path / "job.h5"
+
+
+def json_keys(value, place):
+    """The objects inside a rank are keyed by the program's own names, which "*" stands for."""
+    for item in value if isinstance(value, list) else [value]:
+        for key, member in item.items() if isinstance(item, dict) else ():
+            yield place, key
+            if place == "report.ranks" and isinstance(member, dict):
+                yield from json_keys(list(member.values()), f"{place}.{key}.*")
+            else:
+                yield from json_keys(member, f"{place}.{key}")
+
+
+def command_names():
+    for command in re.findall(r"^  ([a-z]+) +[A-Z]", run(RANKSKEW, "--help").stdout, re.MULTILINE):
+        options = run(RANKSKEW, command, "--help").stdout.split("options:")[1]
+        for flags in re.findall(r"^ {2,6}(?:(-\w), )?(--[a-z-]+)", options, re.MULTILINE):
+            yield from ((f"rankskew {command}", flag) for flag in flags if flag)
+        for flag, choices in re.findall(r"(--[a-z-]+) ([a-z]\w*(?:\|\w+)+)", options):
+            yield from ((f"rankskew {command} {flag}", choice) for choice in choices.split("|"))
+    refusal = run(RANKSKEW, "report", ".", "--fail-below", "none=1", status=2).stderr
+    for name in re.findall(r"\w+", refusal.split("there are")[1]):
+        yield "rankskew report --fail-below", name
+
+
+def library_names():
+    sources = {"variables": ("common/options.c", r'"(RANKSKEW_\w+)"'),
+               "rankskew.h": ("include/rankskew/rankskew.h",
+                              r"(?:inline \w+|class) (rankskew_\w+[a-z])\b"),
+               "rankskew.f90": ("include/rankskew/rankskew.f90", r"subroutine (rankskew_\w+)")}
+    for place, (path, pattern) in sources.items():
+        yield from ((place, name) for name in re.findall(pattern, (SOURCE / path).read_text()))
+    # Programs that were built with an earlier header look these up.
+    for name in re.findall(r" T (rankskew_hook_\w+)", run("nm", "-D", LIBRARY).stdout):
+        yield "librankskew.so", name
+
+
+def output_names(directory):
+    first, second = eventful_job(directory / "a", 1), eventful_job(directory / "b", 2)
+    with h5py.File(second, "r+") as file:
+        file["symbols/vector_registers"][0] += 8
+        yield from (("job.h5 attributes", name) for name in file.attrs)
+        for table, item in file.items():
+            if isinstance(item, h5py.Group):
+                yield from ((f"job.h5/{table}", column) for column in item)
+            else:
+                yield "job.h5", table
+    yield from json_keys([report(first), report(first, "--from", "2ms")], "report")
+    comparison = run(RANKSKEW, "compare", first, second, "--json").stdout
+    yield from json_keys(json.loads(comparison), "compare")
+    events = run(RANKSKEW, "export", first, "--format", "csv", "-o", "-").stdout
+    # Scripts may take a column of CSV by its place.
+    for place, name in enumerate(events.splitlines()[0].split(",")):
+        yield "csv", f"{place + 1}={name}"
+
+
+@pytest.fixture(scope="module")
+def present(tmp_path_factory):
+    return {*command_names(), *library_names(), *output_names(tmp_path_factory.mktemp("names"))}
+
+
+def test_no_name_is_gone(present):
+    assert sorted(listed() - present) == [], "users depend on these; bring them back"
+
+
+def test_every_name_is_listed(present):
+    assert sorted(present - listed()) == [], "add these to interface.txt; a release fixes them"
