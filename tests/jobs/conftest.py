@@ -3,12 +3,25 @@ import pytest
 from support.caller import Caller
 from support.cluster import running_cluster
 from support.site import Site, public_directory
+from support.standin import StandIn
 
 
 @pytest.fixture(scope="session")
 def cluster():
     with running_cluster() as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def own_cluster():
+    """For a file whose tests change the cluster's settings or leave a job in its queue."""
+    with running_cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def sdk(request, tmp_path):
+    return StandIn(getattr(request, "param", "1.0"), tmp_path)
 
 
 @pytest.fixture

@@ -5,17 +5,10 @@ import pytest
 
 from support.product import wait_until, warnings_in
 from support.rankfile import journals
-from support.standin import ADDRESSES, ALLOCATE, COPY, FREE, KERNEL, SHAPES, StandIn
+from support.standin import ADDRESSES, ALLOCATE, COPY, FREE, KERNEL, SHAPES, every_shape
 
 REGION_BEGIN, REGION_END, GPU_WAIT = 32, 33, 34
 UNFINISHED = 2
-
-every_shape = pytest.mark.parametrize("sdk", SHAPES, indirect=True)
-
-
-@pytest.fixture
-def sdk(request, tmp_path):
-    return StandIn(getattr(request, "param", "1.0"), tmp_path)
 
 
 def dispatch_ids(rows):

@@ -7,14 +7,7 @@ import signal
 import pytest
 
 from support.product import finish, need, run, wait_until, warnings_in
-from support.standin import ADDRESSES, KERNEL, SHAPES, StandIn
-
-every_shape = pytest.mark.parametrize("sdk", SHAPES, indirect=True)
-
-
-@pytest.fixture
-def sdk(request, tmp_path):
-    return StandIn(getattr(request, "param", "1.0"), tmp_path)
+from support.standin import ADDRESSES, KERNEL, every_shape
 
 
 def work(sdk, agent=1):

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from support.caller import BLOCKED, Caller
-from support.cluster import running_cluster
 from support.product import report, run, wait_until
 from support.site import USER, as_user
 
@@ -37,12 +36,6 @@ class Shell:
 
         fields = wait_until(account, "the job has ended", timeout=110)
         return fields, (self.home / f"slurm-{job}.out").read_text()
-
-
-@pytest.fixture(scope="module")
-def own_cluster():
-    with running_cluster() as started:
-        yield started
 
 
 @pytest.fixture(scope="module", autouse=True)

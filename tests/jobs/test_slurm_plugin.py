@@ -4,19 +4,12 @@ import shutil
 
 import pytest
 
-from support.cluster import running_cluster
 from support.product import need, report, run, wait_until, warnings_in
 from support.rankfile import RankFile, rank_files
 from support.site import KEEP_JOURNAL, USER, as_user, doctor_rows
 
 FOUR = ["-N2", "-n4", "--ntasks-per-node=2"]
 SHOW = 'echo "$1 ${LD_PRELOAD:-none} ${RANKSKEW_OUTPUT:-none}"'
-
-
-@pytest.fixture(scope="module")
-def own_cluster():
-    with running_cluster() as started:
-        yield started
 
 
 class Slurm:
