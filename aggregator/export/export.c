@@ -1,6 +1,6 @@
 #include "aggregator/export/export.h"
 
-#include "aggregator/export/target.h"
+#include "aggregator/present/target.h"
 #include "aggregator/util/progress.h"
 #include "aggregator/util/text.h"
 #include "common/record.h"

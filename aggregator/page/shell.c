@@ -1,6 +1,6 @@
 #include "aggregator/page/shell.h"
 
-#include "aggregator/export/target.h"
+#include "aggregator/present/target.h"
 
 #include <string.h>
 

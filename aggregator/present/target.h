@@ -1,5 +1,5 @@
-/* Where an export goes. It is drafted beside its path and moved there when whole, so that a failure
- * or a signal leaves what was there before. A pipe or a device is written directly. */
+/* Where a page or an export goes. It is drafted beside its path and moved there when whole, so that
+ * a failure or a signal leaves what was there before. A pipe or a device is written directly. */
 #ifndef RANKSKEW_TARGET_H
 #define RANKSKEW_TARGET_H
 

@@ -1,4 +1,4 @@
-#include "aggregator/export/target.h"
+#include "aggregator/present/target.h"
 
 #include "aggregator/merge/scratch.h"
 #include "aggregator/util/memory.h"
