@@ -45,9 +45,9 @@ def job(tmp_path):
 def slabs(tmp_path_factory):
     need(shutil.which("lmp"), "LAMMPS is not installed")
     outputs = [tmp_path_factory.mktemp("slab") for _ in range(2)]
-    for balance, output in enumerate(outputs):
+    for balance, output in zip(("never", "once"), outputs):
         run(*mpirun(2, *traced(output, "lmp", "-in", SOURCE / "examples" / "in.slab", "-log",
-                               "none", "-var", "bal", balance, "-var", "steps", 200)))
+                               "none", "-var", "balance", balance, "-var", "steps", 200)))
     return outputs
 
 
