@@ -77,6 +77,16 @@ def test_every_link_of_the_manual_leads_somewhere():
                                                  for page, target in links if page == pages[0]}
 
 
+def test_every_link_to_a_section_finds_its_heading():
+    def anchors(page):
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)}
+    links = [(page.parent / target if target else page, anchor)
+             for page in (SOURCE / "README.md", *(SOURCE / "docs").glob("*.md"))
+             for target, anchor in re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text())]
+    assert links and [link for link in links if link[1] not in anchors(link[0])] == []
+
+
 def test_every_option_of_run_is_described():
     page = (SOURCE / "docs" / "options.md").read_text()
     options = set(re.findall(r" --([a-z-]+)", run(RANKSKEW, "run", "--help").stdout)) - {"help"}
