@@ -8,9 +8,9 @@ from support.jobfile import table
 from support.mpis import PROGRAMS
 from support.product import SOURCE, finish, preloaded, program, report, run, start, traced
 from support.rankfile import RankFile, rank_files
+from support.record import ACTION_REGION_BEGIN
 
 INCLUDE = SOURCE / "include"
-REGION_BEGIN = 32
 
 
 @pytest.fixture(scope="module", params=["c", "c++", "fortran"])
@@ -49,7 +49,7 @@ def test_without_the_library_nothing_happens(marked):
 def test_regions_counters_pauses_and_a_flush(marked, output):
     def regions_are_in_the_file():
         [path] = rank_files(output)
-        assert sum(call.signature["action"] == REGION_BEGIN
+        assert sum(call.signature["action"] == ACTION_REGION_BEGIN
                    for call in RankFile(path).calls()) == 5
 
     result = run_marked(marked, preloaded(output, flush_period="600s"), regions_are_in_the_file)

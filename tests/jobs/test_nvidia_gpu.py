@@ -6,8 +6,8 @@ import pytest
 
 from support import nvidia
 from support.cudarun import CudaRun
-from support.gpurun import ALLOCATE, COPY, FILL, FREE, KERNEL
 from support.product import RANKSKEW, report, run, traced
+from support.record import ALLOCATE, COPY, FILL, FREE, KERNEL
 
 pytestmark = nvidia.needs_gpu
 

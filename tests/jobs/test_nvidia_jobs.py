@@ -10,11 +10,11 @@ from collections import defaultdict
 import pytest
 
 from support import nvidia
-from support.cudarun import ACTION_REGION_BEGIN, ACTION_REGION_END, CudaRun
-from support.gpurun import KERNEL
+from support.cudarun import CudaRun
 from support.product import (RANKSKEW, finish, mpirun, preloaded, report, run, start, traced,
                              warnings_in)
 from support.rankfile import rank_files
+from support.record import ACTION_REGION_BEGIN, ACTION_REGION_END, KERNEL
 from support.standin import Recording
 
 pytestmark = nvidia.needs_gpu

@@ -8,10 +8,10 @@ import pytest
 
 from support import nvidia
 from support.cudarun import CudaRun
-from support.gpurun import KERNEL
 from support.product import (BUILD, LIBRARY, RANKSKEW, mpirun, preloaded, program, report, run,
                              traced, warnings_in)
 from support.rankfile import rank_files
+from support.record import KERNEL
 
 pytestmark = nvidia.needs_plugin
 

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from support.gpurun import (ALLOCATE, COPY, FILL, FREE, HOST, KERNEL, ROW_UNFINISHED,
-                            TIME_TOLERANCE_NS, GpuRun, items_of)
+from support.gpurun import HOST, TIME_TOLERANCE_NS, GpuRun, items_of
 from support.product import BUILD, preloaded, program, run
 from support.rankfile import rank_files
+from support.record import ALLOCATE, COPY, FILL, FREE, KERNEL, ROW_UNFINISHED
 from support.simgpu import environment, pci_address
 
 GPU0, GPU1 = pci_address(0), pci_address(1)

@@ -5,10 +5,9 @@ import pytest
 
 from support.product import wait_until, warnings_in
 from support.rankfile import journals
-from support.standin import ADDRESSES, ALLOCATE, COPY, FREE, KERNEL, SHAPES, every_shape
-
-REGION_BEGIN, REGION_END, GPU_WAIT = 32, 33, 34
-UNFINISHED = 2
+from support.record import (ACTION_GPU_WAIT, ACTION_REGION_BEGIN, ACTION_REGION_END, ALLOCATE, COPY,
+                            FREE, KERNEL, ROW_UNFINISHED)
+from support.standin import ADDRESSES, SHAPES, every_shape
 
 
 def dispatch_ids(rows):
@@ -38,8 +37,9 @@ def assert_kernels_match_log(sdk, recording):
 
 def regions(recording):
     names = {found.id: found.text for found in recording.definitions("name")}
-    return [names[call.signature["object"]] if call.signature["action"] == REGION_BEGIN else "end"
-            for call in recording.calls() if call.signature["action"] in (REGION_BEGIN, REGION_END)]
+    return [names[call.signature["object"]] if call.signature["action"] == ACTION_REGION_BEGIN
+            else "end" for call in recording.calls()
+            if call.signature["action"] in (ACTION_REGION_BEGIN, ACTION_REGION_END)]
 
 
 @every_shape
@@ -118,7 +118,7 @@ def test_waits_ranges_and_rccl_calls(sdk):
     recording = sdk.recording()
     rccl = [] if sdk.shape == "0.4" else ["ncclAllReduce", "end"]
     assert regions(recording) == ["own", "step", *rccl, "end", "end"]
-    waits = [call for call in recording.calls() if call.signature["action"] == GPU_WAIT]
+    waits = [call for call in recording.calls() if call.signature["action"] == ACTION_GPU_WAIT]
     assert [call.exit_ns - call.entry_ns > 1_900_000 for call in waits] == [True, True]
     assert ["roctxRangeStart" in note for note in recording.notes()] == [True]
     assert len(warnings_in(result)) == 1
@@ -147,7 +147,7 @@ def test_a_kill_keeps_finished_kernels_and_names_the_oldest_of_each_queue(sdk):
     wait_until(lambda: not journals(sdk.output), "the writer has finished")
     rows = sdk.recording().operations(KERNEL)
     assert dispatch_ids(row for row in rows if not row["flags"]) == [2, 3, 8]
-    assert dispatch_ids(row for row in rows if row["flags"] == UNFINISHED) == [4, 7]
+    assert dispatch_ids(row for row in rows if row["flags"] == ROW_UNFINISHED) == [4, 7]
 
 
 @every_shape

@@ -7,7 +7,8 @@ import signal
 import pytest
 
 from support.product import finish, need, run, wait_until, warnings_in
-from support.standin import ADDRESSES, KERNEL, every_shape
+from support.record import KERNEL
+from support.standin import ADDRESSES, every_shape
 
 
 def work(sdk, agent=1):

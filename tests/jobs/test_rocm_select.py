@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 
-from support.gpurun import COPY, GpuRun
+from support.gpurun import GpuRun
 from support.product import BUILD, LIBRARY, WRITER, need, preloaded, program, run, warnings_in
 from support.rankfile import RankFile, rank_files
+from support.record import COPY
 from support.simgpu import environment, pci_address
 
 PROBE = BUILD / "libexec" / "rankskew-gpu-probe"

@@ -1,12 +1,10 @@
 """Runs one process that uses CUDA, real or stood in for, and reads its rank file."""
 from collections import Counter
 
-from support.gpurun import ACTION_GPU_WAIT, KERNEL
 from support.product import preloaded, run, wait_until, warnings_in
 from support.rankfile import journals, rank_files
+from support.record import ACTION_GPU_WAIT, KERNEL
 from support.standin import Recording
-
-ACTION_REGION_BEGIN, ACTION_REGION_END = 32, 33
 
 
 class CudaRun(Recording):

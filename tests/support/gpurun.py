@@ -2,11 +2,8 @@
 from support import simgpu
 from support.product import BUILD, preloaded, run, wait_until, warnings_in
 from support.rankfile import RankFile, journals, rank_files
+from support.record import ACTION_GPU_WAIT, COPY, KERNEL, STREAM_DEVICE
 
-KERNEL, COPY, FILL, ALLOCATE, FREE = range(5)
-ACTION_GPU_WAIT = 34
-ROW_UNFINISHED = 2
-STREAM_DEVICE = 2
 HOST = "host"
 
 # The simulated clock ticks every 10 ns. The runtime's translation, from pairs of such readings that
