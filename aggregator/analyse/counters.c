@@ -4,9 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A total's rate is taken over at least this long: some move only at the kernel's ticks. */
-#define SHORTEST_RATE_NS (20 * NS_PER_MS)
-
 struct reduction {
     uint32_t series;
     uint64_t samples;

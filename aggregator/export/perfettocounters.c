@@ -2,9 +2,6 @@
 
 #include "common/record.h"
 
-/* Some totals move only at the kernel's ticks. */
-#define SHORTEST_RATE_NS (20 * NS_PER_MS)
-
 static uint64_t process_track(struct trackevents *events, int32_t rank)
 {
     uint64_t id = trackevents_id(events, map_pair(TRACK_OF_COUNTERS, (uint32_t)rank), 0);

@@ -11,9 +11,6 @@ enum {
     BINS = 120
 };
 
-/* As in the summary: some totals move only at the kernel's ticks. */
-#define SHORTEST_RATE_NS (20 * NS_PER_MS)
-
 struct line {
     int32_t rank;
     int32_t device;

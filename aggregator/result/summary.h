@@ -112,6 +112,9 @@ struct wait_row {
     int64_t wait_ns;
 };
 
+/* A total's rate is taken over at least this long: some move only at the kernel's ticks. */
+#define SHORTEST_RATE_NS (20 * NS_PER_MS)
+
 /* Sorted by rank. For a counter that only grows, min, mean and max are rates and `total` is set. */
 struct counter_row {
     int32_t rank;
