@@ -3,10 +3,10 @@ rankskew_product(aggregator)
 # Sums of times from a damaged file may overflow, which must stay harmless.
 target_compile_options(aggregator PRIVATE -fwrapv)
 # libstdc++ is there for its demangler alone.
-target_link_libraries(aggregator PUBLIC common_hdf5 PkgConfig::jansson PkgConfig::libdw stdc++ m)
+target_link_libraries(aggregator PUBLIC common_hdf5 PkgConfig::jansson PkgConfig::libdw stdc++ m ${CMAKE_DL_LIBS})
 
 # A new file in one of these directories needs no entry here.
-foreach(directory analyse compare export merge narrow present read result util)
+foreach(directory analyse compare export merge narrow present read result team util)
     file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.c)
     target_sources(aggregator PRIVATE ${sources})
 endforeach()

@@ -1,14 +1,14 @@
 #include "aggregator/trace.h"
 
-#include "aggregator/util/progress.h"
-
-struct trace *trace_create(const char *scratch)
+struct trace *trace_create(struct team *team)
 {
     struct trace *trace = memory_array(1, sizeof *trace);
+    trace->team = team;
     trace->summary = summary_create();
-    trace->events = spill_create(scratch, sizeof(struct event));
-    trace->device_events = spill_create(scratch, sizeof(struct device_event));
-    trace->samples = spill_create(scratch, sizeof(struct sample));
+    trace->events = spill_create(sizeof(struct event));
+    trace->device_events = spill_create(sizeof(struct device_event));
+    trace->samples = spill_create(sizeof(struct sample));
+    trace->waits = spill_create(sizeof(struct wait));
     VECTOR_ADD(trace->operations)->name = 0;
     VECTOR_ADD(trace->modules)->path = 0;
     VECTOR_ADD(trace->sites)->module = 0;
@@ -33,8 +33,10 @@ void trace_destroy(struct trace *trace)
         clear_process(process);
     VECTOR_EACH (group, trace->groups)
         free(group->members);
-    VECTOR_EACH (ranks, trace->code_object_ranks)
-        free(ranks->items);
+    VECTOR_EACH (code, trace->code_sources) {
+        free(code->uri);
+        free(code->sources.items);
+    }
     free(trace->processes.items);
     free(trace->operations.items);
     free(trace->modules.items);
@@ -44,42 +46,17 @@ void trace_destroy(struct trace *trace)
     free(trace->communicators.items);
     free(trace->series.items);
     free(trace->probes.items);
-    free(trace->code_object_ranks.items);
+    free(trace->node_clocks.items);
+    free(trace->code_sources.items);
     map_clear(&trace->known);
     map_clear(&trace->primary_of_rank);
     spill_destroy(&trace->events);
     spill_destroy(&trace->device_events);
     spill_destroy(&trace->samples);
+    spill_destroy(&trace->waits);
+    mail_destroy(&trace->sends);
     summary_destroy(trace->summary);
     free(trace);
-}
-
-void trace_check_memory(struct trace *trace)
-{
-    progress_advance(trace->steps_since_check);
-    trace->steps_since_check = 0;
-    if ((trace->events.mapped || trace->device_events.mapped || trace->samples.mapped) &&
-        spill_is_crowded()) {
-        spill_evict(&trace->events);
-        spill_evict(&trace->device_events);
-        spill_evict(&trace->samples);
-    }
-}
-
-/* A process without MPI belongs to the world rank of its task's MPI process. */
-static void adopt_world_ranks(struct trace *trace)
-{
-    struct map world_ranks = {0};
-    VECTOR_EACH (process, trace->processes) {
-        if (process->has_world)
-            map_set(&world_ranks, (uint64_t)process->launcher_rank, (uint64_t)process->rank + 1);
-    }
-    VECTOR_EACH (process, trace->processes) {
-        uint64_t found = map_get(&world_ranks, (uint64_t)process->launcher_rank);
-        if (!process->has_world && found)
-            process->rank = (int32_t)(found - 1);
-    }
-    map_clear(&world_ranks);
 }
 
 /* By rank, and within a rank the one that best stands for it first. */
@@ -111,26 +88,45 @@ static void add_rank(struct trace *trace, struct process *process)
     summary->facts.uses_mpi |= process->has_world;
 }
 
-bool trace_seal(struct trace *trace, struct error *error)
+void trace_seal(struct trace *trace)
 {
-    if (!spill_seal(&trace->events, error) || !spill_seal(&trace->device_events, error) ||
-        !spill_seal(&trace->samples, error))
-        return false;
+    trace->first_own = trace->end_own = 0;
+    trace->all_events = 0;
     VECTOR_EACH (process, trace->processes) {
+        trace->all_events += process->event_count;
+        trace->first_own += process->worker < trace->team->worker;
+        trace->end_own += process->worker <= trace->team->worker;
+    }
+    /* An empty spill has no address. */
+    spill_grow(&trace->events, 1);
+    spill_grow(&trace->device_events, 1);
+    spill_grow(&trace->samples, 1);
+    TRACE_EACH_OWN (process, trace) {
         process->events = (struct event *)trace->events.data + process->first_item[0];
         process->device_events =
             (struct device_event *)trace->device_events.data + process->first_item[1];
         process->samples = (struct sample *)trace->samples.data + process->first_item[2];
     }
-    return true;
 }
 
-bool trace_settle(struct trace *trace, struct error *error)
+void trace_seal_waits(struct trace *trace)
 {
-    if (!trace_seal(trace, error))
-        return false;
+    spill_grow(&trace->waits, 1);
+    struct wait *next = (struct wait *)trace->waits.data;
+    TRACE_EACH_OWN (process, trace) {
+        process->waits = next;
+        next += process->wait_count;
+    }
+}
+
+void trace_settle(struct trace *trace)
+{
+    struct summary *summary = trace->summary;
     map_clear(&trace->known);
-    adopt_world_ranks(trace);
+    for (size_t index = 0; index < trace->code_sources.count; index++)
+        summary->code_objects.items[index].uri =
+            names_add(&summary->names, trace->code_sources.items[index].uri);
+    trace->shared_names = summary->names.texts.count;
     VECTOR_SORT(trace->processes, compare_processes);
     struct process *kept = trace->processes.items;
     VECTOR_EACH (process, trace->processes) {
@@ -147,5 +143,22 @@ bool trace_settle(struct trace *trace, struct error *error)
         kept++;
     }
     trace->processes.count = (size_t)(kept - trace->processes.items);
-    return true;
+    trace_seal(trace);
+}
+
+void trace_share_names(struct trace *trace)
+{
+    struct names *names = &trace->summary->names;
+    struct packet packet = {0};
+    if (trace->team->size == 1)
+        return;
+    for (size_t name = trace->shared_names; team_leads(trace->team) && name < names->texts.count;
+         name++)
+        packet_add_text(&packet, names->texts.items[name]);
+    team_share(trace->team, &packet);
+    /* Those that all workers added alike are there already. */
+    while (packet.taken < packet.bytes)
+        names_add(names, packet_take_text(&packet));
+    trace->shared_names = names->texts.count;
+    packet_clear(&packet);
 }

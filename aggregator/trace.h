@@ -1,111 +1,19 @@
-/* A job in memory: its processes, their events, and the tables that those refer to.
- * read/ fills it, and the passes of analyse/ add to it in turn. */
+/* A job in memory: its processes, their events, and the tables that those refer to. read/ fills it,
+ * and the passes of analyse/ add to it in turn. Every worker has the tables and knows every
+ * process, but has the rows of its own processes alone. Only the leader's summary becomes whole. */
 #ifndef RANKSKEW_TRACE_H
 #define RANKSKEW_TRACE_H
 
-#include "aggregator/result/summary.h"
-#include "aggregator/util/spill.h"
+#include "aggregator/event.h"
+#include "aggregator/team/mail.h"
 #include "aggregator/util/text.h"
-#include "common/record.h"
 
 enum {
     RANK_LIMIT = 1 << 23,
-    /* Beside the values of common/record.h: */
-    ACTION_END = 64,    /* closes a process's events, at its last sign of life */
-    PEER_UNKNOWN = -4,  /* outside this world, or in a group whose members were not recorded */
-    EVENT_MATCHED = 16, /* `partner` is set */
-    EVENT_CANCELLED = 32,
-    EVENT_AFTER_DROP = 64, /* rows before it were dropped, so its place in any order is unknown */
-    EVENT_CONTINUED = 128, /* it began before the selected time: its time counts, but not it */
 };
 
-/* A process and one of its events; 0 for none. */
-typedef uint64_t event_ref;
-
-enum wait_pattern {
-    PATTERN_NONE,
-    PATTERN_LATE_SENDER,
-    PATTERN_LATE_RECEIVER,
-    PATTERN_BARRIER,
-    PATTERN_ALL_TO_ALL,
-    PATTERN_LATE_BROADCAST,
-    PATTERN_EARLY_REDUCE,
-    PATTERN_COUNT,
-};
-
-/* One row of a call stream. A process's events are in the order of their exits. */
-struct event {
-    int64_t entry_ns; /* on the node's own clock until clocks_apply */
-    int64_t exit_ns;
-    union {
-        uint64_t bytes;
-        int64_t inside_ns; /* of ACTION_POLLS */
-        int64_t region_ns; /* of ACTION_REGION_BEGIN, after ranks_summarise: until its end */
-    };
-    union {
-        event_ref partner; /* the other end of a message: its send, or its receive's posting */
-        uint64_t instance; /* of a collective: its place in its sequence */
-        uint64_t polls;    /* of ACTION_POLLS */
-    };
-    union {
-        uint64_t request; /* until requests_link */
-        event_ref cause;  /* where wait_ns is set: the call whose entry ended the wait */
-    };
-    int64_t wait_ns;
-    double carried_ns; /* later waits of other ranks that this wait caused */
-    int32_t link;      /* the distance from a posting to its completion, or back; 0 for none */
-    int32_t peer;      /* a world rank after requests_link */
-    union {
-        int32_t tag;       /* for a region's row, its depth */
-        uint32_t sequence; /* of a collective */
-    };
-    union {
-        uint32_t communicator;
-        name_id region;
-    };
-    uint32_t site;
-    uint32_t activity; /* what the main thread did before this row */
-    uint16_t operation;
-    uint16_t thread;
-    uint16_t epoch; /* how often the process had been paused */
-    uint8_t action;
-    uint8_t flags;
-    uint8_t pattern;
-};
-
-struct device_event {
-    int64_t launch_ns;
-    int64_t start_ns;
-    int64_t end_ns;
-    uint64_t bytes;
-    uint32_t grid[3];
-    name_id name;         /* the kernel's; for other actions, one such as "copy host to device" */
-    uint32_t code_object; /* 1 + its row in the summary, or 0 */
-    int32_t device;       /* its row in the summary, or -1 */
-    uint16_t workgroup[3];
-    uint16_t queue;
-    uint16_t thread;
-    uint8_t action;
-    uint8_t flags;
-};
-
-static inline uint64_t device_event_items(const struct device_event *event)
-{
-    return (uint64_t)event->grid[0] * event->grid[1] * event->grid[2];
-}
-
-struct sample {
-    int64_t time_ns;
-    union {
-        double value;
-        uint32_t site; /* for a series of COUNTER_ADDRESS: a row of `code_places` */
-    };
-    uint32_t series;
-    /* Of the time since the series' previous sample, the share that was not selected, in parts of
-     * UINT16_MAX: */
-    uint16_t left_out;
-    bool unselected;
-};
+/* Of one process's rows in each table, and of the messages to one worker's ranks. */
+#define ROW_LIMIT UINT64_C(0xfff00000)
 
 /* One counter of one process. */
 struct series {
@@ -129,6 +37,7 @@ struct capped_total {
 
 struct process {
     size_t source; /* which of the step's files it came from */
+    uint32_t worker;
     int32_t rank;
     int32_t launcher_rank;
     int32_t size;
@@ -140,7 +49,9 @@ struct process {
     name_id selected_ranks;
     bool has_world;   /* MPI_Init returned */
     bool provisional; /* it used no MPI, GPU or marker */
+    bool is_threaded; /* several of its threads called MPI */
     bool damaged;
+    bool names_other_step;
     uint16_t main_thread;
     bool main_is_unsampled; /* addresses are sampled on the thread whose id is the pid */
     enum ending ending;
@@ -153,6 +64,7 @@ struct process {
     int64_t ancestor_lead_ns; /* of a fork: how long its program had run by `start_ns` */
     int64_t flush_period_ns;
 
+    /* The pointers are NULL for another worker's process. */
     struct event *events;
     size_t event_count;
     struct device_event *device_events;
@@ -160,6 +72,9 @@ struct process {
     struct sample *samples;
     size_t sample_count;
     uint64_t first_item[3]; /* of each of those three in its spill */
+    struct wait *waits;
+    size_t wait_count;
+    int32_t last_device; /* of its last kernel, or -1; set by devices_summarise */
     VECTOR(struct capped_total) capped_totals;
     VECTOR(name_id) notes;
 
@@ -189,6 +104,7 @@ struct code_place {
 };
 
 struct group {
+    uint64_t key; /* the same on every rank */
     int32_t size;
     int32_t first;    /* without `members`, they are first, first + 1, ... */
     int32_t *members; /* world ranks, or PEER_UNKNOWN */
@@ -209,12 +125,24 @@ struct clock_probe {
     int64_t to_ns;
 };
 
+/* Of a code object, while files are read. */
+struct code_source {
+    char *uri;
+    rank_vector sources; /* that loaded it */
+};
+
 struct trace {
+    struct team *team;
     struct summary *summary;
     VECTOR(struct process) processes;
+    size_t first_own; /* this worker's processes are a range of those */
+    size_t end_own;
+    uint64_t all_events; /* of all workers */
     struct spill events;
     struct spill device_events;
     struct spill samples;
+    struct spill waits;
+    struct mail sends; /* for each own process, a `struct send` of each message to it */
     /* Item 0 of each of these stands for "none": */
     VECTOR(struct operation) operations;
     VECTOR(struct module) modules;
@@ -224,57 +152,61 @@ struct trace {
     VECTOR(struct communicator) communicators;
     VECTOR(struct series) series;
     VECTOR(struct clock_probe) probes;
-    VECTOR(rank_vector) code_object_ranks;
-    struct map known;           /* finds the items of the tables above while reading */
-    struct map primary_of_rank; /* to 1 + a process */
-    uint64_t group_members;     /* allocated so far */
-    uint32_t steps_since_check;
+    VECTOR(name_id) node_clocks;             /* beside the summary's `nodes` */
+    VECTOR(struct code_source) code_sources; /* beside its `code_objects` */
+    struct map known;                        /* finds the items of the tables above while reading */
+    struct map primary_of_rank;              /* to 1 + a process */
+    uint64_t group_members;                  /* allocated so far */
+    size_t shared_names;                     /* how many of the summary's all workers have */
     bool restored; /* from a job.h5, so that each rank's window and ending are known already */
 };
 
-/* `scratch` is a directory for working files, and must outlive the trace. */
-struct trace *trace_create(const char *scratch);
+struct trace *trace_create(struct team *team);
 
 /* Frees the summary too, unless the caller has taken it and set it to NULL. */
 void trace_destroy(struct trace *trace);
 
-/* Ends appending, and leads each process to its items. trace_settle does this too. */
-bool trace_seal(struct trace *trace, struct error *error);
+/* Ends appending, and leads each own process to its items. trace_settle does this too. */
+void trace_seal(struct trace *trace);
+
+/* The same for the waits, of which each own process has `wait_count`. */
+void trace_seal_waits(struct trace *trace);
 
 /* After reading: orders the processes by rank, picks each rank's primary one, and makes the rows of
- * the summary's `ranks`. */
-bool trace_settle(struct trace *trace, struct error *error);
+ * the summary's `ranks`. Each worker must have a range of ranks. */
+void trace_settle(struct trace *trace);
 
-void trace_check_memory(struct trace *trace);
+/* Gives the other workers the names that the leader has added. */
+void trace_share_names(struct trace *trace);
 
-/* Call once for each item visited, so that a large trace does not fill the memory. */
-static inline void trace_step(struct trace *trace)
+#define TRACE_EACH_OWN(process, trace)                                               \
+    for (struct process * (process) = (trace)->processes.items + (trace)->first_own; \
+         (process) < (trace)->processes.items + (trace)->end_own; (process)++)
+
+#define PROCESS_EACH_EVENT(event, process) \
+    SPILL_EACH (event, (process)->events, (process)->event_count)
+
+static inline uint32_t trace_number(const struct trace *trace, const struct process *process)
 {
-    if (UNLIKELY(++trace->steps_since_check == 1 << 14))
-        trace_check_memory(trace);
-}
-
-/* To the first event of the process of that number. */
-static inline event_ref trace_first_ref(size_t process)
-{
-    return (uint64_t)(process + 1) << 40;
+    return (uint32_t)(process - trace->processes.items);
 }
 
 static inline event_ref trace_ref(const struct trace *trace, const struct process *process,
                                   const struct event *event)
 {
-    return trace_first_ref((size_t)(process - trace->processes.items)) |
-           (uint64_t)(event - process->events);
+    return event_ref_to(trace_number(trace, process), (uint32_t)(event - process->events));
 }
 
 static inline struct process *trace_process(const struct trace *trace, event_ref ref)
 {
-    return &trace->processes.items[(ref >> 40) - 1];
+    return &trace->processes.items[event_ref_process(ref)];
 }
 
-static inline struct event *trace_event(const struct trace *trace, event_ref ref)
+/* Room for a record to that process. */
+static inline void *trace_mail_to(const struct trace *trace, struct mail *mail,
+                                  const struct process *process)
 {
-    return &trace_process(trace, ref)->events[ref & ((UINT64_C(1) << 40) - 1)];
+    return mail_add(mail, trace_number(trace, process), process->worker);
 }
 
 /* NULL for a rank without data. */
@@ -313,35 +245,23 @@ static inline bool event_is_main(const struct process *process, const struct eve
     return event->thread == process->main_thread && !(event->flags & ROW_EXTRA);
 }
 
-/* The time that the row spent in MPI, or blocked. */
-static inline int64_t event_inside_ns(const struct event *event)
+/* The row's wait, or NULL. */
+static inline struct wait *event_wait(const struct process *process, const struct event *event)
 {
-    return event->action == ACTION_POLLS ? event->inside_ns : event->exit_ns - event->entry_ns;
+    bool waits = event->action != ACTION_END && event[1].waits_before != event->waits_before;
+    return waits ? &process->waits[event->waits_before] : NULL;
 }
 
-static inline bool event_sends(const struct event *event)
+static inline int64_t event_wait_ns(const struct process *process, const struct event *event)
 {
-    return event->action == ACTION_SEND || event->action == ACTION_POST_SEND;
+    const struct wait *wait = event_wait(process, event);
+    return wait ? wait->wait_ns : 0;
 }
 
-static inline bool event_receives(const struct event *event)
+/* The time at which it was over. */
+static inline int64_t wait_end_ns(const struct process *process, const struct wait *wait)
 {
-    return event->action == ACTION_RECEIVE || event->action == ACTION_POST_RECEIVE;
-}
-
-static inline bool event_is_collective(const struct event *event)
-{
-    return event->action == ACTION_COLLECTIVE || event->action == ACTION_POST_COLLECTIVE;
-}
-
-/* The row at whose exit a send, receive or collective was over. NULL if it never was. */
-static inline const struct event *event_completion(const struct event *event)
-{
-    bool blocking = event->action == ACTION_SEND || event->action == ACTION_RECEIVE ||
-                    event->action == ACTION_COLLECTIVE;
-    if (blocking)
-        return event->flags & ROW_UNFINISHED ? NULL : event;
-    return event->link > 0 ? event + event->link : NULL;
+    return min_i64(process->events[wait->row].exit_ns, wait->until_ns);
 }
 
 #endif

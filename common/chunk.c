@@ -66,15 +66,17 @@ static uint32_t checksum(const uint8_t *data, size_t bytes)
 #endif
 }
 
-/* Makes a zlib stream (RFC 1950) of the planes, and returns its size. */
-static size_t pack(struct chunk_codec *codec, size_t bytes, size_t plane_bytes)
+const void *chunk_pack(struct chunk_codec *codec, const uint8_t *planes, size_t row_bytes,
+                       size_t chunk_rows, size_t *packed_bytes)
 {
+    size_t bytes = row_bytes * chunk_rows;
     memcpy(codec->packed, zlib_header, sizeof zlib_header);
     size_t used = sizeof zlib_header;
-    used += packer_pack(codec->packer, codec->planes, bytes, plane_bytes, codec->packed + used);
-    uint32_t big_endian = htonl(checksum(codec->planes, bytes));
+    used += packer_pack(codec->packer, planes, bytes, chunk_rows, codec->packed + used);
+    uint32_t big_endian = htonl(checksum(planes, bytes));
     memcpy(codec->packed + used, &big_endian, sizeof big_endian);
-    return used + sizeof big_endian;
+    *packed_bytes = used + sizeof big_endian;
+    return codec->packed;
 }
 
 static bool unpack(struct chunk_codec *codec, size_t packed_bytes, size_t bytes)
@@ -144,7 +146,8 @@ bool chunk_write(struct chunk_codec *codec, hid_t dataset, uint64_t first,
                  const struct chunk_rows *rows)
 {
     shuffle(codec->planes, rows);
-    size_t packed_bytes = pack(codec, rows->chunk_rows * rows->row_bytes, rows->chunk_rows);
+    size_t packed_bytes = 0;
+    chunk_pack(codec, codec->planes, rows->row_bytes, rows->chunk_rows, &packed_bytes);
     return H5Dset_extent(dataset, &(hsize_t){first + rows->count}) >= 0 &&
            H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){first}, packed_bytes,
                           codec->packed) >= 0;

@@ -1,4 +1,4 @@
-#include "aggregator/analyse/activities.h"
+#include "aggregator/analyse/analysis.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ struct walker {
     name_id regions[REGION_DEPTH_LIMIT];
 };
 
-static uint32_t find_activity(struct activities *activities, struct activity activity)
+static inline uint32_t find_activity(struct activities *activities, struct activity activity)
 {
     uint64_t key = activity.kind == ACTIVITY_STRETCH
                        ? map_pair(activity.sites[0], activity.sites[1])
@@ -25,15 +25,6 @@ static uint32_t find_activity(struct activities *activities, struct activity act
     if (place == activities->all.count)
         *VECTOR_ADD(activities->all) = activity;
     return (uint32_t)place;
-}
-
-struct usage *activities_usage(struct activities *activities, int32_t rank, uint32_t activity)
-{
-    size_t place = map_place(&activities->usage_places, map_pair((uint32_t)rank, activity),
-                             activities->usages.count);
-    if (place == activities->usages.count)
-        *VECTOR_ADD(activities->usages) = (struct usage){.rank = rank, .activity = activity};
-    return &activities->usages.items[place];
 }
 
 /* The work between polls counts to the stretch that led to them. */
@@ -80,9 +71,7 @@ static void measure_process(struct activities *activities, struct trace *trace,
         row->trace_end_ns == UNKNOWN ? row->end_ns : min_i64(row->end_ns, row->trace_end_ns);
     struct walker walker = {.time_ns = process->start_ns};
     bool paused = false;
-    for (struct event *event = process->events; event < process->events + process->event_count;
-         event++) {
-        trace_step(trace);
+    PROCESS_EACH_EVENT (event, process) {
         if (event->action == ACTION_PAUSE || event->action == ACTION_RESUME)
             paused = event->action == ACTION_PAUSE;
         if (!event_is_main(process, event))
@@ -98,23 +87,55 @@ static void measure_process(struct activities *activities, struct trace *trace,
         if (walker.seen && activities_inside(activities, event))
             add_visit(
                 activities_usage(activities, process->rank, activities_inside(activities, event)),
-                event_inside_ns(event) - event->wait_ns, true);
+                event_inside_ns(event) - event_wait_ns(process, event), true);
         pass(&walker, event);
     }
 }
 
-static void measure_usages(struct activities *activities, struct trace *trace)
+/* Numbers the activities of all workers as one alone would have. */
+static void unite(struct activities *activities, struct team *team)
 {
-    activities->usages.count = 0;
-    map_clear(&activities->usage_places);
-    VECTOR_EACH (process, trace->processes) {
-        if (process->primary)
-            measure_process(activities, trace, process);
-    }
+    __typeof__(activities->all) own = activities->all;
+    __typeof__(activities->all) all = {0};
+    VECTOR_EACH (activity, own)
+        *VECTOR_ADD(all) = *activity;
+    TEAM_SHARE(team, all);
+    activities->all = (__typeof__(all)){0};
+    map_clear(&activities->activity_places);
+    VECTOR_EACH (activity, all)
+        find_activity(activities, *activity);
+    activities->of_event = memory_array(own.count, sizeof *activities->of_event);
+    for (size_t index = 0; index < own.count; index++)
+        activities->of_event[index] = find_activity(activities, own.items[index]);
+    VECTOR_EACH (usage, activities->usages)
+        usage->activity = activities->of_event[usage->activity];
+    free(all.items);
+    free(own.items);
 }
 
-void activities_measure(struct activities *activities, struct trace *trace)
+static void join_twins(struct activities *activities, const struct trace *trace, size_t own_count)
 {
+    uint32_t *eldest = team_leads(trace->team)
+                           ? twins_find(activities, trace)
+                           : memory_array(activities->all.count, sizeof *eldest);
+    team_broadcast(trace->team, eldest, activities->all.count * sizeof *eldest);
+    for (size_t index = 0; index < own_count; index++)
+        activities->of_event[index] = eldest[activities->of_event[index]];
+    bool joined = false;
+    VECTOR_EACH (usage, activities->usages) {
+        joined |= usage->activity != eldest[usage->activity];
+        usage->activity = eldest[usage->activity];
+    }
+    if (joined)
+        usages_tidy(activities);
+    free(eldest);
+}
+
+static void begin(struct analysis *analysis, void *state)
+{
+    (void)state;
+    struct activities *activities = &analysis->activities;
+    const struct trace *trace = analysis->trace;
     find_activity(activities, (struct activity){.kind = ACTIVITY_UNSEEN});
     activities->gpu_wait = find_activity(activities, (struct activity){.kind = ACTIVITY_GPU_WAIT});
     activities->of_operation =
@@ -125,16 +146,36 @@ void activities_measure(struct activities *activities, struct trace *trace)
             activities->of_operation[index] = find_activity(
                 activities, (struct activity){.kind = ACTIVITY_MPI, .name = operation->name});
     }
+}
+
+static void take_process(struct analysis *analysis, void *state, struct process *process)
+{
+    (void)state;
+    if (process->primary)
+        measure_process(&analysis->activities, analysis->trace, process);
+    /* No other rank needs these, and a small table stays in the cache. */
+    map_clear(&analysis->activities.usage_places);
+}
+
+static void end(struct analysis *analysis, void *state)
+{
+    (void)state;
+    struct activities *activities = &analysis->activities;
+    const struct trace *trace = analysis->trace;
     activities->start_ns = trace->summary->ranks.items[0].start_ns;
     VECTOR_EACH (row, trace->summary->ranks) {
         activities->start_ns = min_i64(activities->start_ns, row->start_ns);
         activities->end_ns = max_i64(activities->end_ns, row->end_ns);
     }
-    measure_usages(activities, trace);
-    if (twins_join(activities, trace))
-        measure_usages(activities, trace);
-    parts_measure(activities, trace);
+    int64_t phase_ns = (activities->end_ns - activities->start_ns) / PHASE_BINS + 1;
+    activities->phases_per_ns = 1 / (double)phase_ns;
+    size_t own_count = activities->all.count;
+    unite(activities, trace->team);
+    usages_gather(activities, trace->team);
+    join_twins(activities, trace, own_count);
 }
+
+const struct sweep activities_sweep = {0, begin, take_process, end};
 
 void activities_clear(struct activities *activities)
 {
@@ -144,6 +185,7 @@ void activities_clear(struct activities *activities)
     free(activities->usages.items);
     free(activities->parts.items);
     free(activities->of_operation);
+    free(activities->of_event);
     map_clear(&activities->activity_places);
     map_clear(&activities->usage_places);
 }

@@ -50,7 +50,8 @@ enum part_kind {
 
 /* A usage's time by sampled function, or by what the GPU was doing meanwhile. */
 struct part {
-    uint32_t usage;
+    int32_t rank;
+    uint32_t activity;
     enum part_kind kind;
     name_id name;
     int64_t time_ns;
@@ -58,28 +59,59 @@ struct part {
 
 struct activities {
     VECTOR(struct activity) all; /* the first is ACTIVITY_UNSEEN */
-    VECTOR(struct usage) usages;
-    VECTOR(struct part) parts;
+    VECTOR(struct usage) usages; /* the leader's become whole, and sorted by rank */
+    VECTOR(struct part) parts;   /* the leader's */
+    uint32_t *of_event;          /* for the number in a row's `activity`, the place in `all` */
+    size_t tidy_count;           /* of the usages, when they were last in order */
     struct map activity_places;
     struct map usage_places;
     uint32_t *of_operation;
     uint32_t gpu_wait;
     int64_t start_ns; /* the span of all windows */
     int64_t end_ns;
+    double phases_per_ns;
 };
 
-/* Sets each event's activity, and measures usages and their parts. */
-void activities_measure(struct activities *activities, struct trace *trace);
 void activities_clear(struct activities *activities);
 
-/* Made if need be, and valid until then. */
-struct usage *activities_usage(struct activities *activities, int32_t rank, uint32_t activity);
+/* usages.c */
+struct usage *usages_add(struct activities *activities, int32_t rank, uint32_t activity);
 
-/* The bin of `cost_by_phase` for that time. */
+/* Sorts them, and adds up those of one rank and activity. */
+void usages_tidy(struct activities *activities);
+
+/* All workers call it. Adds their usages and phases to the leader's. */
+void usages_gather(struct activities *activities, struct team *team);
+
+/* Made if need be, and valid until then. */
+static inline struct usage *activities_usage(struct activities *activities, int32_t rank,
+                                             uint32_t activity)
+{
+    uint64_t found = map_get(&activities->usage_places, map_pair((uint32_t)rank, activity));
+    return found ? &activities->usages.items[found - 1] : usages_add(activities, rank, activity);
+}
+
+/* The activity's `cost_by_phase`, made if need be. */
+static inline double *activities_phases(struct activities *activities, uint32_t activity)
+{
+    double **bins = &activities->all.items[activity].cost_by_phase;
+    if (!*bins)
+        *bins = memory_array(PHASE_BINS, sizeof **bins);
+    return *bins;
+}
+
+/* The bin of those for that time. */
 static inline size_t activities_phase(const struct activities *activities, int64_t time_ns)
 {
-    int64_t bin_ns = (activities->end_ns - activities->start_ns) / PHASE_BINS + 1;
-    return (size_t)max_i64(0, min_i64((time_ns - activities->start_ns) / bin_ns, PHASE_BINS - 1));
+    double place = (double)(time_ns - activities->start_ns) * activities->phases_per_ns;
+    return place <= 0 ? 0 : place >= PHASE_BINS ? PHASE_BINS - 1 : (size_t)place;
+}
+
+/* What the main thread did before the row. */
+static inline uint32_t activities_before(const struct activities *activities,
+                                         const struct event *event)
+{
+    return activities->of_event[event->activity];
 }
 
 /* What the thread does inside the row. */
@@ -96,8 +128,9 @@ char *activities_describe(const struct activities *activities, const struct trac
                           uint32_t activity);
 char *activities_describe_site(const struct trace *trace, uint32_t site);
 
-/* twins.c. Makes stretches that are one piece of work one activity. True if there were any. */
-bool twins_join(struct activities *activities, const struct trace *trace);
+/* twins.c. For each activity, the one that it counts as, since stretches may be one piece of work.
+ * The caller frees them. */
+uint32_t *twins_find(const struct activities *activities, const struct trace *trace);
 
 /* parts.c */
 void parts_measure(struct activities *activities, struct trace *trace);

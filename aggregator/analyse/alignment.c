@@ -1,56 +1,58 @@
-/* Moves every time of a trace onto the aligned clock, whose zero is the first process's start. */
-#include "aggregator/analyse/clocks.h"
+/* Moves every time of a process onto the aligned clock. */
+#include "aggregator/analyse/analysis.h"
 
-#include <math.h>
-
-static inline int64_t convert(const struct node_clock *node, int64_t zero_ns, int64_t own_ns)
+static void convert_events(const struct clocks *clocks, const struct process *process)
 {
-    int64_t x = own_ns - node->origin_ns;
-    return x + (int64_t)floor(curve_at(&node->shift, (double)x) + 0.5) - zero_ns;
+    /* A copy, which the stores below cannot alias. */
+    const struct node_clock clock = clocks->nodes[process->node];
+    struct event own = {0};
+    struct event aligned = {0};
+    PROCESS_EACH_EVENT (event, process) {
+        /* An extra row has the times of its call. */
+        if (event->entry_ns != own.entry_ns || event->exit_ns != own.exit_ns ||
+            event == process->events) {
+            own.entry_ns = event->entry_ns;
+            own.exit_ns = event->exit_ns;
+            aligned.entry_ns = clocks_convert_by(&clock, own.entry_ns);
+            aligned.exit_ns = max_i64(aligned.entry_ns, clocks_convert_by(&clock, own.exit_ns));
+        }
+        event->entry_ns = aligned.entry_ns;
+        event->exit_ns = aligned.exit_ns;
+    }
 }
 
-static void convert_process(struct trace *trace, struct process *process,
-                            const struct node_clock *node, int64_t zero_ns)
+static void align_process(struct analysis *analysis, void *state, struct process *process)
 {
-    for (struct event *event = process->events; event < process->events + process->event_count;
-         event++) {
-        trace_step(trace);
-        event->entry_ns = convert(node, zero_ns, event->entry_ns);
-        event->exit_ns = max_i64(event->entry_ns, convert(node, zero_ns, event->exit_ns));
-    }
+    (void)state;
+    const struct clocks *clocks = &analysis->clocks;
+    uint32_t node = process->node;
+    convert_events(clocks, process);
     /* A device's own durations are kept as they are. */
-    for (size_t index = 0; index < process->device_event_count; index++) {
-        struct device_event *event = &process->device_events[index];
+    SPILL_EACH (event, process->device_events, process->device_event_count) {
         int64_t duration_ns = event->end_ns - event->start_ns;
-        trace_step(trace);
-        event->launch_ns = convert(node, zero_ns, event->launch_ns);
-        event->start_ns = max_i64(event->launch_ns, convert(node, zero_ns, event->start_ns));
+        event->launch_ns = clocks_convert(clocks, node, event->launch_ns);
+        event->start_ns = max_i64(event->launch_ns, clocks_convert(clocks, node, event->start_ns));
         event->end_ns = event->start_ns + duration_ns;
     }
-    for (size_t index = 0; index < process->sample_count; index++) {
-        trace_step(trace);
-        process->samples[index].time_ns = convert(node, zero_ns, process->samples[index].time_ns);
-    }
-    VECTOR_EACH (total, process->capped_totals) {
-        if (total->subject == TOTAL_OF_INIT || total->subject == TOTAL_OF_FINALIZE)
-            total->ns = convert(node, zero_ns, total->ns);
-    }
-    process->start_ns = convert(node, zero_ns, process->start_ns);
-    process->last_ns = convert(node, zero_ns, process->last_ns);
-    if (process->capped_ns)
-        process->capped_ns = max_i64(1, convert(node, zero_ns, process->capped_ns));
+    SPILL_EACH (sample, process->samples, process->sample_count)
+        sample->time_ns = clocks_convert(clocks, node, sample->time_ns);
 }
 
-void clocks_apply(const struct clocks *clocks, struct trace *trace)
+static void begin(struct analysis *analysis, void *state)
 {
-    int64_t zero_ns = 0;
-    for (size_t node = 0; node < clocks->count; node++) {
-        if (clocks->nodes[node].used)
-            zero_ns =
-                min_i64(zero_ns, convert(&clocks->nodes[node], 0, clocks->nodes[node].origin_ns));
+    (void)state;
+    const struct clocks *clocks = &analysis->clocks;
+    VECTOR_EACH (process, analysis->trace->processes) {
+        uint32_t node = process->node;
+        VECTOR_EACH (total, process->capped_totals) {
+            if (total->subject == TOTAL_OF_INIT || total->subject == TOTAL_OF_FINALIZE)
+                total->ns = clocks_convert(clocks, node, total->ns);
+        }
+        process->start_ns = clocks_convert(clocks, node, process->start_ns);
+        process->last_ns = clocks_convert(clocks, node, process->last_ns);
+        if (process->capped_ns)
+            process->capped_ns = max_i64(1, clocks_convert(clocks, node, process->capped_ns));
     }
-    trace->summary->facts.start_realtime_ns =
-        clocks->nodes[trace->processes.items[0].node].wall_ns + zero_ns;
-    VECTOR_EACH (process, trace->processes)
-        convert_process(trace, process, &clocks->nodes[process->node], zero_ns);
 }
+
+const struct sweep alignment_sweep = {0, begin, align_process, NULL};

@@ -2,27 +2,60 @@
 
 #include "aggregator/read/symbols.h"
 
-struct analysis *analysis_run(struct trace *trace)
+struct analysis *analysis_create(struct trace *trace)
 {
     struct analysis *analysis = memory_array(1, sizeof *analysis);
     analysis->trace = trace;
+    analysis->collectives = collectives_create();
+    analysis->critical_path = spill_create(sizeof(struct path_segment));
+    return analysis;
+}
+
+void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps)
+{
+    VECTOR(void *) states = {0};
+    for (const struct sweep *const *sweep = sweeps; *sweep; sweep++) {
+        void *state = *VECTOR_ADD(states) = memory_array(1, (*sweep)->state_bytes + 1);
+        if ((*sweep)->begin)
+            (*sweep)->begin(analysis, state);
+    }
+    TRACE_EACH_OWN (process, analysis->trace) {
+        for (size_t index = 0; index < states.count; index++)
+            sweeps[index]->take(analysis, states.items[index], process);
+    }
+    for (size_t index = 0; index < states.count; index++) {
+        if (sweeps[index]->end)
+            sweeps[index]->end(analysis, states.items[index]);
+        free(states.items[index]);
+    }
+    free(states.items);
+}
+
+struct analysis *analysis_run(struct trace *trace)
+{
+    static const struct sweep *const linking[] = {&requests_sweep, &sends_sweep, &sequences_sweep,
+                                                  NULL};
+    static const struct sweep *const matching[] = {&messages_sweep, &collectives_sweep,
+                                                   &sightings_sweep, NULL};
+    static const struct sweep *const measuring[] = {&alignment_sweep, &waits_sweep, &ranks_sweep,
+                                                    &activities_sweep, NULL};
+    struct analysis *analysis = analysis_create(trace);
     symbols_resolve(trace);
-    requests_link(trace);
-    messages_match(trace);
+    analysis_sweep(analysis, linking);
     collectives_match(&analysis->collectives, trace);
-    clocks_estimate(&analysis->clocks, trace, &analysis->collectives);
-    clocks_apply(&analysis->clocks, trace);
-    collectives_find_latest(&analysis->collectives, trace);
-    waits_find(analysis);
-    ranks_summarise(analysis);
+    analysis_sweep(analysis, matching);
+    clocks_estimate(&analysis->clocks, trace);
+    collectives_find_latest(&analysis->collectives, trace, &analysis->clocks);
+    analysis_sweep(analysis, measuring);
     devices_summarise(trace);
     counters_summarise(trace);
-    activities_measure(&analysis->activities, trace);
+    parts_measure(&analysis->activities, trace);
     blame_charge(analysis);
     critical_follow(analysis);
     hangs_find(analysis);
     findings_find(analysis);
-    quality_assess(analysis);
+    if (team_leads(trace->team))
+        quality_assess(analysis);
     return analysis;
 }
 
@@ -33,6 +66,6 @@ void analysis_destroy(struct analysis *analysis)
     collectives_clear(&analysis->collectives);
     clocks_clear(&analysis->clocks);
     activities_clear(&analysis->activities);
-    free(analysis->critical_path.items);
+    spill_destroy(&analysis->critical_path);
     free(analysis);
 }

@@ -1,4 +1,5 @@
-/* The passes that turn a trace into its summary. Each needs those above it. */
+/* The passes that turn a trace into its summary, in the order of analysis.c. All workers call them.
+ */
 #ifndef RANKSKEW_ANALYSIS_H
 #define RANKSKEW_ANALYSIS_H
 
@@ -17,39 +18,65 @@ struct analysis {
     struct collectives collectives;
     struct clocks clocks;
     struct activities activities;
-    VECTOR(struct path_segment) critical_path; /* in order of time */
+    struct mail receipts;       /* from messages_sweep to waits_sweep */
+    struct spill critical_path; /* the leader's: segments, from the last to the first */
 };
 
-/* Runs every pass. The trace stays the caller's. */
+/* The trace stays the caller's. */
+struct analysis *analysis_create(struct trace *trace);
+
+/* The same, after every pass. */
 struct analysis *analysis_run(struct trace *trace);
+
 void analysis_destroy(struct analysis *analysis);
 
+/* A pass over each process's rows. Several take their turns at one process before the next comes,
+ * so that a trace in a file is read and written back once for all of them. */
+struct sweep {
+    size_t state_bytes;                                    /* zeroed for it */
+    void (*begin)(struct analysis *analysis, void *state); /* may be NULL, as may `end` */
+    void (*take)(struct analysis *analysis, void *state, struct process *process);
+    void (*end)(struct analysis *analysis, void *state);
+};
+
+/* `sweeps` ends with NULL. */
+void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps);
+
 /* Links each completion to its posting, turns starts into postings, and makes peers world ranks. */
-void requests_link(struct trace *trace);
+extern const struct sweep requests_sweep;
 
-/* Pairs sends with receives by MPI's ordering rules, and fills the message matrix. */
-void messages_match(struct trace *trace);
+/* Tells each rank of the messages to it, and fills the message matrix. */
+extern const struct sweep sends_sweep;
 
-/* Then come collectives_match, the clocks, and collectives_find_latest. */
+/* Gives each collective its sequence and its place in that. collectives_match follows. */
+extern const struct sweep sequences_sweep;
+
+/* Pairs sends with receives by MPI's ordering rules. */
+extern const struct sweep messages_sweep;
+
+/* Marks the collectives that are matched. */
+extern const struct sweep collectives_sweep;
+
+/* Notes what the communication says about the clocks. clocks_estimate follows. */
+extern const struct sweep sightings_sweep;
+
+/* Converts every time to the aligned clock. collectives_find_latest comes before. */
+extern const struct sweep alignment_sweep;
 
 /* Splits each call's time into waiting and transfer. */
-void waits_find(struct analysis *analysis);
-
-/* The time at which an event's wait was over. */
-static inline int64_t waits_end_ns(const struct trace *trace, const struct event *event)
-{
-    return min_i64(event->exit_ns, trace_event(trace, event->cause)->entry_ns);
-}
-
+extern const struct sweep waits_sweep;
 const char *waits_pattern_name(enum wait_pattern pattern);
 
 /* Fills each rank's row, its totals, and the job's efficiencies. */
-void ranks_summarise(struct analysis *analysis);
+extern const struct sweep ranks_sweep;
 void ranks_rate(struct summary *summary); /* the efficiencies alone */
-void devices_summarise(struct trace *trace);
-void counters_summarise(struct trace *trace);
 
-/* Then comes activities_measure. */
+/* Sets each row's activity, and measures usages. parts_measure follows. */
+extern const struct sweep activities_sweep;
+
+void devices_summarise(struct trace *trace);
+void busy_measure(struct trace *trace); /* its part that says who used each device, how long */
+void counters_summarise(struct trace *trace);
 
 /* Charges every wait to the activities that caused it. */
 void blame_charge(struct analysis *analysis);
@@ -63,7 +90,8 @@ void hangs_find(struct analysis *analysis);
 void findings_find(struct analysis *analysis);
 void findings_sort(struct summary *summary);
 
-/* Decides whether the job is complete, and notes all that is missing or uncertain. */
+/* For the leader alone. Decides whether the job is complete, and notes all that is missing or
+ * uncertain. */
 void quality_assess(struct analysis *analysis);
 
 #endif

@@ -22,7 +22,8 @@ enum {
 
 static struct curve curve_like(const struct curve *model)
 {
-    return (struct curve){memory_array(model->count, sizeof(double)), model->count, model->step};
+    return (struct curve){memory_array(model->count, sizeof(double)), model->count, model->step,
+                          1 / model->step};
 }
 
 static void lay_out(struct clocks *clocks, const struct trace *trace)
@@ -259,17 +260,73 @@ static void describe(const struct clocks *clocks, struct summary *summary,
     }
 }
 
-void clocks_estimate(struct clocks *clocks, struct trace *trace,
-                     const struct collectives *collectives)
+static void share(struct clocks *clocks, struct team *team)
+{
+    struct packet packet = {0};
+    size_t curve_bytes = clocks->nodes[0].shift.count * sizeof(double);
+    if (team->size == 1)
+        return;
+    for (size_t node = 0; team_leads(team) && node < clocks->count; node++) {
+        *PACKET_ADD(&packet, struct node_clock) = clocks->nodes[node];
+        packet_add_bytes(&packet, clocks->nodes[node].shift.values, curve_bytes);
+    }
+    team_share(team, &packet);
+    for (struct node_clock *node = clocks->nodes; node < clocks->nodes + clocks->count; node++) {
+        struct curve shift = node->shift;
+        *node = *PACKET_TAKE(&packet, struct node_clock);
+        node->shift = shift;
+        memcpy(shift.values, packet_take(&packet, curve_bytes), curve_bytes);
+    }
+    packet_clear(&packet);
+}
+
+static void judge(struct clocks *clocks, struct summary *summary, const struct evidence *evidence,
+                  const struct branch *branches, size_t count)
+{
+    uint32_t reference = branches[0].node;
+    summary->facts.acausal_messages = evidence->acausal;
+    clocks->nodes[reference].parent = clocks->nodes[reference].island = reference;
+    struct curve *bounds = memory_array(clocks->count, sizeof *bounds);
+    for (size_t index = 0; index < count; index++) {
+        bounds[branches[index].node] = curve_like(&clocks->nodes[0].shift);
+        if (index)
+            bound(clocks, evidence, &branches[index], bounds);
+    }
+    describe(clocks, summary, branches, count, bounds);
+    for (size_t node = 0; node < clocks->count; node++)
+        free(bounds[node].values);
+    free(bounds);
+}
+
+static void find_zero(struct clocks *clocks)
+{
+    int64_t zero_ns = 0;
+    for (struct node_clock *clock = clocks->nodes; clock < clocks->nodes + clocks->count; clock++) {
+        clock->is_level = true;
+        for (size_t knot = 0; knot < clock->shift.count; knot++)
+            clock->is_level &= clock->shift.values[knot] == 0;
+        if (clock->used)
+            zero_ns = min_i64(zero_ns, clocks_convert_by(clock, clock->origin_ns));
+    }
+    for (size_t node = 0; node < clocks->count; node++)
+        clocks->nodes[node].zero_ns = zero_ns;
+}
+
+/* Every worker gathers evidence from its own rows, and the leader fits. */
+void clocks_estimate(struct clocks *clocks, struct trace *trace)
 {
     lay_out(clocks, trace);
+    bool leads = team_leads(trace->team);
     uint32_t reference = trace->processes.items[0].node;
     struct evidence evidence = {.clocks = clocks};
     struct branch *branches = NULL;
     size_t count = 0;
     for (int round = 0; round < FITTING_ROUNDS; round++) {
+        share(clocks, trace->team);
         if (clocks->count > 1)
-            evidence_gather(&evidence, clocks, trace, collectives);
+            evidence_gather(&evidence, trace->team);
+        if (!leads)
+            continue;
         free(branches);
         branches = clocktree_grow(&evidence, reference, &count);
         double latency_ns = typical_latency_ns(&evidence, branches, count);
@@ -277,24 +334,20 @@ void clocks_estimate(struct clocks *clocks, struct trace *trace,
             fit(clocks, &evidence, &branches[index], latency_ns);
     }
     for (int round = 0; round < REPAIR_ROUNDS && clocks->count > 1; round++) {
-        repair(clocks, &evidence, reference);
-        evidence_gather(&evidence, clocks, trace, collectives);
+        if (leads)
+            repair(clocks, &evidence, reference);
+        share(clocks, trace->team);
+        evidence_gather(&evidence, trace->team);
         if (!evidence.acausal)
             break;
     }
-    trace->summary->facts.acausal_messages = (int64_t)evidence.acausal;
-
-    clocks->nodes[reference].parent = clocks->nodes[reference].island = reference;
-    struct curve *bounds = memory_array(clocks->count, sizeof *bounds);
-    for (size_t index = 0; index < count; index++) {
-        bounds[branches[index].node] = curve_like(&clocks->nodes[0].shift);
-        if (index)
-            bound(clocks, &evidence, &branches[index], bounds);
-    }
-    describe(clocks, trace->summary, branches, count, bounds);
-    for (size_t node = 0; node < clocks->count; node++)
-        free(bounds[node].values);
-    free(bounds);
+    spill_destroy(&clocks->sightings);
+    if (leads)
+        judge(clocks, trace->summary, &evidence, branches, count);
+    share(clocks, trace->team);
+    find_zero(clocks);
+    trace->summary->facts.start_realtime_ns =
+        clocks->nodes[reference].wall_ns + clocks->nodes[reference].zero_ns;
     free(branches);
     evidence_clear(&evidence);
 }

@@ -1,186 +1,209 @@
-#include "aggregator/analyse/collectives.h"
-
+#include "aggregator/analyse/analysis.h"
 #include "aggregator/analyse/order.h"
 
-static bool takes_part(const struct event *event)
+struct collectives collectives_create(void)
 {
-    return event_is_collective(event) && event->communicator && !(event->flags & EVENT_AFTER_DROP);
+    return (struct collectives){.instances = spill_create(sizeof(struct instance)),
+                                .attendances = spill_create(sizeof(struct attendance))};
 }
 
-static uint64_t membership_key(const struct trace *trace, uint32_t communicator, int32_t rank)
-{
-    return trace->communicators.items[communicator].context + (uint64_t)rank;
-}
+/* Goes through the attendances. It starts as {collectives, trace}. */
+struct walk {
+    const struct collectives *collectives;
+    const struct trace *trace;
+    uint64_t next;
+    const struct process *process;
+    struct event *event;
+    uintptr_t paced_at;
+};
 
-/* Gives each of the process's collectives its sequence, and its place in that. */
-static void number_calls(struct collectives *collectives, struct trace *trace,
-                         struct process *process, struct map *places)
+static ALWAYS_INLINE bool walk_on(struct walk *walk)
 {
-    struct map counts = {0};
-    for (struct event *event = process->events; event < process->events + process->event_count;
-         event++) {
-        trace_step(trace);
-        if (!takes_part(event))
-            continue;
-        uint64_t key = trace->communicators.items[event->communicator].context +
-                       map_pair((uint32_t)event->instance, event->epoch);
-        size_t place = map_place(places, key, collectives->sequences.count);
-        if (place == collectives->sequences.count)
-            *VECTOR_ADD(collectives->sequences) =
-                (struct sequence){.communicator = event->communicator,
-                                  .fewest = UINT64_MAX,
-                                  .operation = (uint16_t)(event->instance >> 32),
-                                  .epoch = event->epoch};
-        event->sequence = (uint32_t)place;
-        event->instance = map_get(&counts, place);
-        map_set(&counts, place, event->instance + 1);
+    enum {
+        AHEAD = 12
+    };
+    const struct attendance *all = (const struct attendance *)walk->collectives->attendances.data;
+    const struct process *processes = walk->trace->processes.items;
+    uint64_t count = walk->collectives->attendances.count;
+    if (walk->next == count)
+        return false;
+    const struct attendance *later = &all[min_u64(walk->next + AHEAD, count - 1)];
+    __builtin_prefetch(&processes[later->process].events[later->row]);
+    walk->process = &processes[all[walk->next].process];
+    walk->event = &walk->process->events[all[walk->next++].row];
+    if ((uintptr_t)walk->event - walk->paced_at >= MIB) {
+        walk->paced_at = (uintptr_t)walk->event;
+        spill_pace();
     }
-    for (size_t index = 0; index < counts.capacity; index++) {
-        if (!counts.entries[index].value)
-            continue;
-        struct sequence *sequence = &collectives->sequences.items[counts.entries[index].key];
-        sequence->count = max_u64(sequence->count, counts.entries[index].value);
-        if (process->ending == ENDING_EXIT && !process->first_drop_ns && !process->capped_ns)
-            sequence->fewest = min_u64(sequence->fewest, counts.entries[index].value);
-        collectives_add_member(collectives, trace, sequence->communicator, process->rank);
-    }
-    map_clear(&counts);
+    return true;
 }
 
-struct instance *collectives_instance(const struct collectives *collectives,
-                                      const struct event *event)
+static struct collective_call describe_call(const struct collectives *collectives,
+                                            const struct process *process,
+                                            const struct event *event)
 {
-    if (!takes_part(event))
-        return NULL;
-    const struct sequence *sequence = &collectives->sequences.items[event->sequence];
-    return collectives->instances + sequence->first_instance + event->instance;
+    uint16_t persistent = collectives->sequences.items[event->sequence].operation;
+    return (struct collective_call){process->rank, event->peer, event->site,
+                                    persistent ? persistent : event->operation,
+                                    event->peer == process->rank};
+}
+
+static void fold_arrivals(struct instance *whole, const struct instance *part)
+{
+    struct instance before = *whole;
+    if (!before.arrivals || part->first.is_root)
+        *whole = *part;
+    if (before.arrivals) {
+        whole->first = before.first;
+        whole->first.is_root |= part->first.is_root;
+    }
+    whole->arrivals = before.arrivals + part->arrivals;
+}
+
+static inline void arrive(struct collectives *collectives, struct trace *trace,
+                          const struct process *process, const struct event *event)
+{
+    struct instance *instance = collectives_instance(collectives, event);
+    if (instance->arrivals && event->peer != process->rank) {
+        instance->arrivals++;
+        return;
+    }
+    const struct event *completion = event_completion(event);
+    fold_arrivals(
+        instance,
+        &(struct instance){.first = describe_call(collectives, process, event),
+                           .pivot = trace_ref(trace, process, event),
+                           .pivot_entry_ns = event->entry_ns,
+                           .pivot_done_ns = order_done_ns(event),
+                           .pivot_blocked_ns =
+                               completion ? (float)(completion->exit_ns - completion->entry_ns) : 0,
+                           .arrivals = 1});
 }
 
 /* Whether one of two calls that must overlap was over before the other began. */
-static bool misses_first(const struct trace *trace, const struct instance *instance,
+static bool misses_pivot(const struct trace *trace, const struct instance *instance,
                          const struct process *process, const struct event *event)
 {
-    const struct process *first_process = trace_process(trace, instance->first);
-    const struct event *first = trace_event(trace, instance->first);
-    const struct event *first_end = event_completion(first);
-    const struct event *own_end = event_completion(event);
+    const struct process *other = trace_process(trace, instance->pivot);
     return collectives_synchronise(trace, instance, event) &&
-           ((first_end && order_is_before(first_process, first_end, process, event)) ||
-            (own_end && order_is_before(process, own_end, first_process, first)));
+           (order_is_before(other, instance->pivot_done_ns, process, event->entry_ns) ||
+            order_is_before(process, order_done_ns(event), other, instance->pivot_entry_ns));
 }
 
-static void arrive(struct collectives *collectives, struct trace *trace, struct process *process,
-                   struct event *event)
+static void note_mismatch(struct sequence *sequence, uint32_t instance,
+                          const struct collective_call calls[2])
 {
-    struct instance *instance = collectives_instance(collectives, event);
-    if (!instance)
+    sequence->trusted = (uint32_t)min_u64(sequence->trusted, instance);
+    if (sequence->has_mismatch &&
+        map_pair(sequence->mismatch, (uint32_t)sequence->mismatched[1].rank) <=
+            map_pair(instance, (uint32_t)calls[1].rank))
         return;
+    sequence->has_mismatch = true;
+    sequence->mismatch = instance;
+    sequence->mismatched[0] = calls[0];
+    sequence->mismatched[1] = calls[1];
+}
+
+static inline void check(struct collectives *collectives, struct trace *trace,
+                         const struct process *process, const struct event *event)
+{
+    const struct instance *instance = collectives_instance(collectives, event);
     struct sequence *sequence = &collectives->sequences.items[event->sequence];
-    uint16_t operation = sequence->operation ? sequence->operation : event->operation;
-    if (instance->arrivals++ == 0) {
-        instance->first = trace_ref(trace, process, event);
-        instance->operation = operation;
-    }
-    if (event->peer == process->rank)
-        instance->root = trace_ref(trace, process, event);
-    int32_t first_root = trace_event(trace, instance->first)->peer;
-    if (trace->operations.items[operation].family !=
-            trace->operations.items[instance->operation].family ||
-        (first_root >= 0 && event->peer >= 0 && first_root != event->peer)) {
-        instance->mismatched =
-            instance->mismatched ? instance->mismatched : trace_ref(trace, process, event);
-        sequence->trusted = min_u64(sequence->trusted, event->instance);
-    }
+    const struct collective_call calls[2] = {instance->first,
+                                             describe_call(collectives, process, event)};
+    if (trace->operations.items[calls[0].operation].family !=
+            trace->operations.items[calls[1].operation].family ||
+        (calls[0].root >= 0 && calls[1].root >= 0 && calls[0].root != calls[1].root))
+        note_mismatch(sequence, event->instance, calls);
     /* Equally many calls after a pause need not be the same calls. */
-    if (sequence->epoch && misses_first(trace, instance, process, event))
+    if (sequence->epoch && misses_pivot(trace, instance, process, event))
         sequence->trusted = 0;
 }
 
-static bool is_whole(const struct collectives *collectives, const struct trace *trace,
-                     const struct event *event)
+static void share_doubts(struct collectives *collectives, struct team *team)
+{
+    VECTOR(struct sequence) doubted = {0};
+    VECTOR_EACH (sequence, collectives->sequences) {
+        if (sequence->is_own && sequence->trusted < sequence->count)
+            *VECTOR_ADD(doubted) = *sequence;
+    }
+    TEAM_SHARE(team, doubted);
+    VECTOR_EACH (other, doubted) {
+        struct sequence *sequence = sequences_find(collectives, other->key);
+        if (sequence)
+            sequence->trusted = (uint32_t)min_u64(sequence->trusted, other->trusted);
+        if (sequence && other->has_mismatch)
+            note_mismatch(sequence, other->mismatch, other->mismatched);
+    }
+    free(doubted.items);
+}
+
+void collectives_match(struct collectives *collectives, struct trace *trace)
+{
+    for (struct walk walk = {.collectives = collectives, .trace = trace}; walk_on(&walk);)
+        arrive(collectives, trace, walk.process, walk.event);
+    instances_combine(collectives, trace->team, fold_arrivals);
+    for (struct walk walk = {.collectives = collectives, .trace = trace}; walk_on(&walk);)
+        check(collectives, trace, walk.process, walk.event);
+    share_doubts(collectives, trace->team);
+}
+
+static void mark(const struct collectives *collectives, const struct trace *trace,
+                 struct event *event)
 {
     const struct communicator *communicator = &trace->communicators.items[event->communicator];
     int64_t size = trace->groups.items[communicator->local].size;
     if (communicator->peers != communicator->local)
         size += trace->groups.items[communicator->peers].size;
-    return collectives_instance(collectives, event)->arrivals >= size;
+    bool trusted = event->instance < collectives->sequences.items[event->sequence].trusted;
+    event->flags |= trusted ? EVENT_MATCHED : 0;
+    trace->summary->facts.unmatched_collectives +=
+        !trusted || collectives_instance(collectives, event)->arrivals < size;
 }
 
-void collectives_match(struct collectives *collectives, struct trace *trace)
+static void mark_process(struct analysis *analysis, void *state, struct process *process)
 {
-    struct map places = {0};
-    VECTOR_EACH (process, trace->processes)
-        number_calls(collectives, trace, process, &places);
-    map_clear(&places);
+    const struct collectives *collectives = &analysis->collectives;
+    uint64_t *next = state;
+    struct walk walk = {.collectives = collectives, .trace = analysis->trace, .next = *next};
+    for (; walk_on(&walk) && walk.process == process; ++*next)
+        mark(collectives, analysis->trace, walk.event);
+}
 
-    uint64_t count = 0;
-    VECTOR_EACH (sequence, collectives->sequences) {
-        sequence->first_instance = count;
-        count += sequence->count;
-        /* Ranks that made different numbers of calls after a pause did not resume in step. */
-        sequence->trusted =
-            sequence->epoch && sequence->fewest < sequence->count ? 0 : sequence->count;
-    }
-    collectives->instances = memory_array(count, sizeof *collectives->instances);
-    VECTOR_EACH (process, trace->processes) {
-        for (size_t index = 0; index < process->event_count; index++) {
-            trace_step(trace);
-            arrive(collectives, trace, process, &process->events[index]);
-        }
-    }
-    VECTOR_EACH (process, trace->processes) {
-        for (struct event *event = process->events; event < process->events + process->event_count;
-             event++) {
-            trace_step(trace);
-            if (takes_part(event) &&
-                event->instance < collectives->sequences.items[event->sequence].trusted)
-                event->flags |= EVENT_MATCHED;
-            if (event_is_collective(event) &&
-                !(event->flags & EVENT_MATCHED && is_whole(collectives, trace, event)))
-                trace->summary->facts.unmatched_collectives++;
-        }
+static void count_unmatched(struct analysis *analysis, void *state)
+{
+    (void)state;
+    team_sum(analysis->trace->team, &analysis->trace->summary->facts.unmatched_collectives, 1);
+}
+
+const struct sweep collectives_sweep = {sizeof(uint64_t), NULL, mark_process, count_unmatched};
+
+static void fold_latest(struct instance *whole, const struct instance *part)
+{
+    if (part->latest && (!whole->latest || part->latest_entry_ns > whole->latest_entry_ns)) {
+        whole->latest = part->latest;
+        whole->latest_entry_ns = part->latest_entry_ns;
     }
 }
 
-void collectives_find_latest(struct collectives *collectives, struct trace *trace)
+void collectives_find_latest(struct collectives *collectives, struct trace *trace,
+                             const struct clocks *clocks)
 {
-    VECTOR_EACH (process, trace->processes) {
-        for (struct event *event = process->events; event < process->events + process->event_count;
-             event++) {
-            struct instance *instance = collectives_instance(collectives, event);
-            trace_step(trace);
-            if (instance && (!instance->latest || event->entry_ns > instance->latest_entry_ns)) {
-                instance->latest = trace_ref(trace, process, event);
-                instance->latest_entry_ns = event->entry_ns;
-            }
-        }
-    }
-}
-
-bool collectives_synchronise(const struct trace *trace, const struct instance *instance,
-                             const struct event *event)
-{
-    const struct communicator *communicator = &trace->communicators.items[event->communicator];
-    enum operation_kind kind = collectives_kind(trace, instance);
-    return communicator->local == communicator->peers &&
-           (kind == OPERATION_BARRIER || (kind == OPERATION_ALL_TO_ALL && event->bytes > 0));
-}
-
-void collectives_add_member(struct collectives *collectives, const struct trace *trace,
-                            uint32_t communicator, int32_t rank)
-{
-    map_set(&collectives->memberships, membership_key(trace, communicator, rank), 1);
-}
-
-bool collectives_has_member(const struct collectives *collectives, const struct trace *trace,
-                            uint32_t communicator, int32_t rank)
-{
-    return map_get(&collectives->memberships, membership_key(trace, communicator, rank));
+    for (struct walk walk = {.collectives = collectives, .trace = trace}; walk_on(&walk);)
+        fold_latest(collectives_instance(collectives, walk.event),
+                    &(struct instance){.latest = trace_ref(trace, walk.process, walk.event),
+                                       .latest_entry_ns = clocks_convert(clocks, walk.process->node,
+                                                                         walk.event->entry_ns)});
+    instances_combine(collectives, trace->team, fold_latest);
+    spill_destroy(&collectives->attendances);
 }
 
 void collectives_clear(struct collectives *collectives)
 {
     free(collectives->sequences.items);
-    free(collectives->instances);
+    spill_destroy(&collectives->instances);
+    spill_destroy(&collectives->attendances);
+    map_clear(&collectives->sequence_places);
     map_clear(&collectives->memberships);
+    map_clear(&collectives->call_counts);
 }

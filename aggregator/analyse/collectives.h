@@ -2,57 +2,118 @@
 #ifndef RANKSKEW_COLLECTIVES_H
 #define RANKSKEW_COLLECTIVES_H
 
-#include "aggregator/trace.h"
+#include "aggregator/analyse/clocks.h"
+
+/* What must agree among the calls of one collective, and who made this one where. */
+struct collective_call {
+    int32_t rank;
+    int32_t root;
+    uint32_t site;
+    uint16_t operation; /* for a persistent one, the function that prepared it */
+    bool is_root;       /* of an instance's `first`: its `pivot` is the root's call */
+};
 
 /* One collective, as all of its ranks made it. */
 struct instance {
-    event_ref first;      /* the lowest rank's call */
-    event_ref root;       /* 0 if it has none, or the root was not recorded */
-    event_ref latest;     /* the call that was entered last; set by collectives_find_latest */
-    event_ref mismatched; /* a call of another function or root than `first`, or 0 */
-    int64_t latest_entry_ns;
+    struct collective_call first; /* the lowest rank's */
+    /* The call that the others are set against: the root's, or else the lowest rank's. Its times
+     * stay on its node's own clock. */
+    event_ref pivot;
+    int64_t pivot_entry_ns;
+    int64_t pivot_done_ns;  /* or NEVER_NS */
+    float pivot_blocked_ns; /* how long the call that ended it had lasted */
     uint32_t arrivals;
-    uint16_t operation; /* of `first`; for a persistent one, the function that prepared it */
+    /* The call that was entered last; set by collectives_find_latest: */
+    event_ref latest;
+    int64_t latest_entry_ns;
 };
 
-/* The collectives of one communicator between two pauses, or the starts of one persistent one. */
+/* The collectives of one communicator between two pauses, or the starts of one persistent one. Each
+ * worker numbers them in its own way. */
 struct sequence {
-    uint32_t communicator;
-    uint64_t count;  /* the most calls that a rank made */
-    uint64_t fewest; /* among the ranks that were recorded to their exit */
+    uint64_t key; /* the same on all workers */
     uint64_t first_instance;
+    uint32_t communicator;
+    uint32_t count;     /* the most calls that a rank made */
+    uint32_t fewest;    /* among the ranks that were recorded to their exit */
+    uint32_t trusted;   /* instances from this one on are not matched */
     uint16_t operation; /* of a persistent one; else 0 */
     uint16_t epoch;
-    uint64_t trusted; /* instances from this one on are not matched */
+    bool is_own;    /* a process of this worker is in it; only then has it instances */
+    bool is_shared; /* so is one of another */
+    /* The earliest instance with two calls that do not agree, and those: */
+    bool has_mismatch;
+    uint32_t mismatch;
+    struct collective_call mismatched[2];
+};
+
+/* One row that has a place in a sequence. */
+struct attendance {
+    uint32_t process;
+    uint32_t row;
 };
 
 struct collectives {
-    VECTOR(struct sequence) sequences;
-    struct instance *instances;
-    struct map memberships; /* holds a key for each rank and context in which it has a call */
+    VECTOR(struct sequence) sequences; /* the leader knows all, the others their own */
+    struct map sequence_places;        /* by key */
+    struct spill instances;
+    struct spill attendances; /* of this worker's processes, in order */
+    struct map memberships;   /* holds a key for each rank and context in which it has a call */
+    struct map call_counts;   /* the leader's: by sequence and process */
 };
 
-void collectives_match(struct collectives *collectives, struct trace *trace);
-void collectives_find_latest(struct collectives *collectives, struct trace *trace);
+struct collectives collectives_create(void);
 void collectives_clear(struct collectives *collectives);
 
-/* NULL for a call that has no place in any sequence. */
-struct instance *collectives_instance(const struct collectives *collectives,
-                                      const struct event *event);
+void collectives_match(struct collectives *collectives, struct trace *trace);
+void collectives_find_latest(struct collectives *collectives, struct trace *trace,
+                             const struct clocks *clocks);
+
+static inline bool collectives_take_part(const struct event *event)
+{
+    return event_is_collective(event) && event->communicator && !(event->flags & EVENT_AFTER_DROP);
+}
+
+/* Of a call that takes part. */
+static inline struct instance *collectives_instance(const struct collectives *collectives,
+                                                    const struct event *event)
+{
+    return (struct instance *)collectives->instances.data +
+           collectives->sequences.items[event->sequence].first_instance + event->instance;
+}
 
 static inline enum operation_kind collectives_kind(const struct trace *trace,
                                                    const struct instance *instance)
 {
-    return trace->operations.items[instance->operation].kind;
+    return trace->operations.items[instance->first.operation].kind;
 }
 
 /* Whether no rank can have left this call before every rank had entered it. */
-bool collectives_synchronise(const struct trace *trace, const struct instance *instance,
-                             const struct event *event);
+static inline bool collectives_synchronise(const struct trace *trace,
+                                           const struct instance *instance,
+                                           const struct event *event)
+{
+    const struct communicator *communicator = &trace->communicators.items[event->communicator];
+    enum operation_kind kind = collectives_kind(trace, instance);
+    return communicator->local == communicator->peers &&
+           (kind == OPERATION_BARRIER || (kind == OPERATION_ALL_TO_ALL && event->bytes > 0));
+}
 
-void collectives_add_member(struct collectives *collectives, const struct trace *trace,
-                            uint32_t communicator, int32_t rank);
-bool collectives_has_member(const struct collectives *collectives, const struct trace *trace,
-                            uint32_t communicator, int32_t rank);
+/* sequences.c. NULL if this worker does not know it. */
+struct sequence *sequences_find(const struct collectives *collectives, uint64_t key);
+
+/* How many calls the process made in it. For the leader. */
+uint32_t sequences_calls_of(const struct collectives *collectives, uint64_t key, uint32_t process);
+
+void sequences_add_member(struct collectives *collectives, const struct trace *trace,
+                          uint32_t communicator, int32_t rank);
+
+/* For a communicator of one of this worker's processes. */
+bool sequences_have_member(const struct collectives *collectives, const struct trace *trace,
+                           uint32_t communicator, int32_t rank);
+
+/* instances.c. Folds the workers' views of each instance into one, in their order, for all. */
+typedef void instance_folder(struct instance *whole, const struct instance *part);
+void instances_combine(struct collectives *collectives, struct team *team, instance_folder *fold);
 
 #endif

@@ -28,13 +28,14 @@ struct curve {
     double *values;
     size_t count;
     double step;
+    double per_step; /* 1 / step */
 };
 
 static inline double curve_at(const struct curve *curve, double x)
 {
-    double place = x / curve->step;
-    size_t last = curve->count - 2;
-    size_t before = place <= 0 ? 0 : place >= (double)last ? last : (size_t)place;
+    double place = x * curve->per_step;
+    int64_t last = (int64_t)curve->count - 2;
+    int64_t before = !(place > 0) ? 0 : place >= (double)last ? last : (int64_t)place;
     const double *values = curve->values + before;
     return values[0] + (values[1] - values[0]) * (place - (double)before);
 }

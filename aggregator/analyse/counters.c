@@ -5,6 +5,7 @@
 #include <string.h>
 
 struct reduction {
+    uint32_t process;
     uint32_t series;
     uint64_t samples;
     double min;
@@ -26,6 +27,7 @@ struct metering {
     double used_j;
 };
 
+typedef VECTOR(struct reduction) reduction_vector;
 typedef VECTOR(struct metering) metering_vector;
 
 static void extend(struct reduction *reduction, double value)
@@ -103,38 +105,38 @@ static double *energy_of(struct summary *summary, const struct process *process,
     return NULL;
 }
 
-static void summarise_process(struct trace *trace, const struct process *process,
-                              metering_vector *meterings)
+static void reduce_process(const struct trace *trace, const struct process *process,
+                           reduction_vector *reductions)
 {
-    VECTOR(struct reduction) reductions = {0};
     struct map places = {0};
-    for (size_t index = 0; index < process->sample_count; index++) {
-        const struct sample *sample = &process->samples[index];
+    SPILL_EACH (sample, process->samples, process->sample_count) {
         const struct series *series = &trace->series.items[sample->series];
-        trace_step(trace);
         if (series->kind != COUNTER_GAUGE && series->kind != COUNTER_TOTAL)
             continue;
-        size_t place = map_place(&places, sample->series, reductions.count);
-        if (place == reductions.count)
-            *VECTOR_ADD(reductions) = (struct reduction){.series = sample->series,
-                                                         .min = INFINITY,
-                                                         .max = -INFINITY,
-                                                         .first_ns = sample->time_ns,
-                                                         .previous = *sample,
-                                                         .rate_base = *sample};
-        reduce(&reductions.items[place], series, sample);
+        size_t place = map_place(&places, sample->series, reductions->count);
+        if (place == reductions->count)
+            *VECTOR_ADD(*reductions) = (struct reduction){.process = trace_number(trace, process),
+                                                          .series = sample->series,
+                                                          .min = INFINITY,
+                                                          .max = -INFINITY,
+                                                          .first_ns = sample->time_ns,
+                                                          .previous = *sample,
+                                                          .rate_base = *sample};
+        reduce(&reductions->items[place], series, sample);
     }
-    VECTOR_EACH (reduction, reductions) {
-        const struct series *series = &trace->series.items[reduction->series];
-        double *energy_j = energy_of(trace->summary, process, series);
-        add_row(trace, process, reduction);
-        if (energy_j && reduction->covered_ns > 0)
-            *VECTOR_ADD(*meterings) =
-                (struct metering){energy_j, series->name, reduction->first_ns,
-                                  reduction->previous.time_ns, reduction->growth};
-    }
-    free(reductions.items);
     map_clear(&places);
+}
+
+static void take_reduction(struct trace *trace, struct reduction *reduction,
+                           metering_vector *meterings)
+{
+    const struct process *process = &trace->processes.items[reduction->process];
+    const struct series *series = &trace->series.items[reduction->series];
+    double *energy_j = energy_of(trace->summary, process, series);
+    add_row(trace, process, reduction);
+    if (energy_j && reduction->covered_ns > 0)
+        *VECTOR_ADD(*meterings) = (struct metering){energy_j, series->name, reduction->first_ns,
+                                                    reduction->previous.time_ns, reduction->growth};
 }
 
 static void add_energy(double *energy_j, double more_j)
@@ -174,8 +176,13 @@ void counters_summarise(struct trace *trace)
 {
     struct summary *summary = trace->summary;
     metering_vector meterings = {0};
-    VECTOR_EACH (process, trace->processes)
-        summarise_process(trace, process, &meterings);
+    reduction_vector reductions = {0};
+    TRACE_EACH_OWN (process, trace)
+        reduce_process(trace, process, &reductions);
+    TEAM_GATHER(trace->team, reductions);
+    VECTOR_EACH (reduction, reductions)
+        take_reduction(trace, reduction, &meterings);
+    free(reductions.items);
     add_meterings(&meterings);
     free(meterings.items);
     summary->facts.energy_j = NAN;

@@ -1,51 +1,152 @@
-/* The critical path: back from the rank that ended last, changing ranks at every wait. */
+/* The critical path: back from the rank that ended last, changing ranks at every wait. The leader
+ * follows it, and each worker measures the segments on its own ranks. */
 #include "aggregator/analyse/analysis.h"
 #include "aggregator/analyse/profile.h"
+#include "aggregator/analyse/slabs.h"
 
-static struct process *last_to_end(const struct trace *trace)
+/* With more, going from one to another is a jump that spill_pace must know of. */
+enum {
+    FEW_PROCESSES = 4
+};
+
+/* Where the path goes from a wait. */
+struct hop {
+    event_ref cause;
+    int64_t end_ns;
+    uint64_t previous;
+};
+
+/* A process's hops in the slab, which follow this. */
+struct hop_list {
+    uint32_t process;
+    uint32_t first;
+    uint64_t count;
+};
+
+struct segment {
+    event_ref last; /* the call at which it ends */
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+struct walk {
+    struct analysis *analysis;
+    struct trace *trace;
+    struct profile profile;
+    struct post post;
+    /* The leader's: */
+    const struct hop_list **lists; /* for each process of another worker, or NULL */
+    struct hop at;                 /* `cause` is 0 once the path has reached the start */
+};
+
+static struct hop first_hop(const struct trace *trace)
 {
-    struct process *last = &trace->processes.items[0];
+    const struct process *last = &trace->processes.items[0];
     VECTOR_EACH (process, trace->processes) {
         if (process->primary && trace_row(trace, process)->end_ns > trace_row(trace, last)->end_ns)
             last = process;
     }
-    return last;
+    uint32_t row = (uint32_t)last->event_count - 1;
+    int64_t end_ns = trace_row(trace, last)->end_ns;
+    uint32_t previous = last->worker == trace->team->worker
+                            ? slabs_previous(last, &last->events[row], end_ns, INT64_MAX)
+                            : 0;
+    return (struct hop){event_ref_to(trace_number(trace, last), row), end_ns,
+                        (uint64_t)team_max(trace->team, previous)};
 }
 
-static struct event *previous_wait(struct trace *trace, const struct process *process,
-                                   struct event *row, int64_t before_ns)
+static struct hop hop_from(const struct process *process, const struct wait *wait)
 {
-    while (row > process->events) {
-        row--;
-        trace_step(trace);
-        if (row->wait_ns && event_is_main(process, row) && waits_end_ns(trace, row) < before_ns)
-            return row;
+    return (struct hop){wait->cause, wait_end_ns(process, wait), wait->previous};
+}
+
+static void send_hops(struct walk *walk, const struct slabs *slabs)
+{
+    struct packet *packet = &walk->post.to[0];
+    TRACE_EACH_OWN (process, walk->trace) {
+        uint32_t number = trace_number(walk->trace, process);
+        const struct slice *slice = slabs_slice(slabs, number);
+        if (slice->first == slice->end)
+            continue;
+        *PACKET_ADD(packet, struct hop_list) =
+            (struct hop_list){number, slice->first, slice->end - slice->first};
+        for (uint32_t index = slice->first; index < slice->end; index++) {
+            if ((index - slice->first) % 256 == 0)
+                spill_pace();
+            *PACKET_ADD(packet, struct hop) = hop_from(process, &process->waits[index]);
+        }
     }
-    return NULL;
 }
 
-static void add_segment(struct analysis *analysis, struct profile *profile,
-                        const struct process *process, const struct event *anchor, int64_t start_ns,
-                        int64_t end_ns)
+/* With `keep` false, forgets them again. */
+static void index_hops(struct walk *walk, bool keep)
 {
-    if (end_ns <= start_ns)
-        return;
-    profile_add(profile, &analysis->activities, process, anchor, start_ns, end_ns);
+    for (uint32_t worker = 1; worker < walk->trace->team->size; worker++) {
+        struct packet *packet = &walk->post.from[worker];
+        packet->taken = 0;
+        PACKET_EACH (struct hop_list, list, packet) {
+            walk->lists[list->process] = keep ? list : NULL;
+            packet_take(packet, list->count * sizeof(struct hop));
+        }
+    }
+}
+
+static void measure(struct walk *walk, const struct segment *segment)
+{
+    struct activities *activities = &walk->analysis->activities;
+    const struct process *process = trace_process(walk->trace, segment->last);
+    struct profile *profile = &walk->profile;
+    profile_add(profile, activities, process,
+                profile_anchor(process, &process->events[(uint32_t)segment->last]),
+                segment->start_ns, segment->end_ns);
     for (size_t index = 0; index < profile->touched_count; index++) {
         uint32_t activity = profile->touched[index];
-        activities_usage(&analysis->activities, process->rank, activity)->critical_ns +=
+        activities_usage(activities, process->rank, activity)->critical_ns +=
             profile->time_ns[activity];
     }
     profile_reset(profile);
-    *VECTOR_ADD(analysis->critical_path) = (struct path_segment){process->rank, start_ns, end_ns};
-    trace_row(analysis->trace, process)->critical_ns += end_ns - start_ns;
-    analysis->trace->summary->facts.critical_path_ns += end_ns - start_ns;
+}
+
+static void add_segment(struct walk *walk, const struct process *process, int64_t start_ns)
+{
+    struct segment segment = {walk->at.cause, start_ns, walk->at.end_ns};
+    if (segment.end_ns <= start_ns)
+        return;
+    *PACKET_ADD(&walk->post.to[process->worker], struct segment) = segment;
+    *(struct path_segment *)spill_append(&walk->analysis->critical_path) =
+        (struct path_segment){process->rank, start_ns, segment.end_ns};
+    trace_row(walk->trace, process)->critical_ns += segment.end_ns - start_ns;
+    walk->trace->summary->facts.critical_path_ns += segment.end_ns - start_ns;
+}
+
+/* As far as the slab goes. */
+static void follow(struct walk *walk, const struct slabs *slabs)
+{
+    while (walk->at.cause) {
+        const struct process *process = trace_process(walk->trace, walk->at.cause);
+        uint32_t number = trace_number(walk->trace, process);
+        const struct hop_list *list = walk->lists[number];
+        uint64_t wait = walk->at.previous - 1;
+        struct hop next = {.end_ns = trace_row(walk->trace, process)->start_ns};
+        if (walk->at.previous && !process->worker && wait >= slabs_slice(slabs, number)->first)
+            next = hop_from(process, &process->waits[wait]);
+        else if (walk->at.previous && list && wait >= list->first)
+            next = ((const struct hop *)(list + 1))[wait - list->first];
+        else if (walk->at.previous)
+            return;
+        add_segment(walk, process, next.end_ns);
+        walk->at = next;
+        if (walk->trace->end_own > FEW_PROCESSES)
+            spill_pace();
+    }
 }
 
 static int compare_imbalance(const void *left, const void *right)
 {
-    return COMPARE(((const struct critical_row *)right)->imbalance_ns,
-                   ((const struct critical_row *)left)->imbalance_ns);
+    const struct critical_row *first = left;
+    const struct critical_row *second = right;
+    int order = COMPARE(second->imbalance_ns, first->imbalance_ns);
+    return order ? order : COMPARE(first->activity, second->activity);
 }
 
 static void summarise(struct analysis *analysis)
@@ -72,29 +173,38 @@ static void summarise(struct analysis *analysis)
     free(total_ns);
 }
 
-static int compare_segments(const void *left, const void *right)
-{
-    return COMPARE(((const struct path_segment *)left)->start_ns,
-                   ((const struct path_segment *)right)->start_ns);
-}
-
 void critical_follow(struct analysis *analysis)
 {
     struct trace *trace = analysis->trace;
-    struct profile profile = profile_create(&analysis->activities);
-    struct process *process = last_to_end(trace);
-    struct event *anchor = &process->events[process->event_count - 1];
-    for (int64_t end_ns = trace_row(trace, process)->end_ns;;) {
-        const struct event *wait = previous_wait(trace, process, anchor, end_ns);
-        int64_t start_ns = wait ? waits_end_ns(trace, wait) : trace_row(trace, process)->start_ns;
-        add_segment(analysis, &profile, process, anchor, start_ns, end_ns);
-        if (!wait)
-            break;
-        process = trace_process(trace, wait->cause);
-        anchor = profile_anchor(process, trace_event(trace, wait->cause));
-        end_ns = start_ns;
+    bool leads = team_leads(trace->team);
+    struct walk walk = {analysis,
+                        trace,
+                        profile_create(&analysis->activities),
+                        post_create(trace->team),
+                        memory_array(trace->processes.count, sizeof(struct hop_list *)),
+                        first_hop(trace)};
+    struct slabs slabs = slabs_create(trace);
+    while (slabs_next(&slabs)) {
+        if (!leads)
+            send_hops(&walk, &slabs);
+        post_exchange(&walk.post, 0);
+        if (leads) {
+            index_hops(&walk, true);
+            follow(&walk, &slabs);
+            index_hops(&walk, false);
+        }
+        post_exchange(&walk.post, 0);
+        PACKET_EACH (struct segment, segment, &walk.post.from[0]) {
+            if (trace->end_own - trace->first_own > FEW_PROCESSES)
+                spill_pace();
+            measure(&walk, segment);
+        }
     }
-    VECTOR_SORT(analysis->critical_path, compare_segments);
-    summarise(analysis);
-    profile_destroy(&profile);
+    slabs_destroy(&slabs);
+    free(walk.lists);
+    post_destroy(&walk.post);
+    profile_destroy(&walk.profile);
+    usages_gather(&analysis->activities, trace->team);
+    if (leads)
+        summarise(analysis);
 }

@@ -1,5 +1,6 @@
 /* Tells apart the reasons for which ranks are late. Each check is one row of a table, and the first
  * that recognises the suspect decides. */
+#include "aggregator/analyse/launches.h"
 #include "aggregator/analyse/surroundings.h"
 #include "aggregator/analyse/tally.h"
 
@@ -75,16 +76,11 @@ static bool holds_most_launches(const struct inquiry *inquiry, double from_ns, d
     if (!is_about_kernel(suspect))
         return false;
     const struct process *process = trace_primary(inquiry->trace, suspect->ranks.items[0]);
-    size_t all = 0;
-    size_t inside = 0;
-    for (size_t index = 0; index < process->device_event_count; index++) {
-        const struct device_event *event = &process->device_events[index];
-        if (event->name != suspect->part.name)
-            continue;
-        all++;
-        inside += (double)event->end_ns > from_ns && (double)event->start_ns < to_ns;
-    }
-    return 10 * inside > 6 * all;
+    struct launches *launches = launches_ask(inquiry->trace, suspect->part.name,
+                                             (struct stretch){(int64_t)from_ns, (int64_t)to_ns});
+    struct launches own = launches[trace_number(inquiry->trace, process)];
+    free(launches);
+    return 10 * own.inside > 6 * own.count;
 }
 
 /* The shortest run of bins that holds most of the suspect's cost, beside an even share of what

@@ -1,167 +1,155 @@
 #include "aggregator/analyse/evidence.h"
 
+#include "aggregator/analyse/order.h"
+
 #include <math.h>
 
-/* Stretches of all edges together; each takes 96 bytes. */
+/* Stretches of all edges together; each takes 96 bytes. Later edges get none. */
 #define READING_BUDGET (UINT64_C(9) << 18)
-#define SMALL_COLLECTIVE_BYTES 1024
-#define LARGE_MESSAGE_BYTES (16 * KIB)
 
-struct moment {
-    uint32_t node;
-    int64_t own_ns;
-    int64_t blocked_ns; /* until then */
+/* A reading on its way to the leader. */
+struct placed_reading {
+    uint32_t edge;
+    uint32_t place; /* among the edge's */
+    struct reading reading;
 };
 
-static struct edge *edge_between(struct evidence *evidence, uint32_t low, uint32_t high)
+static inline size_t edge_between(struct evidence *evidence, uint32_t low, uint32_t high)
 {
     size_t place = map_place(&evidence->edge_places, map_pair(low, high), evidence->edges.count);
-    if (place == evidence->edges.count) {
-        struct edge *edge = VECTOR_ADD(evidence->edges);
-        *edge = (struct edge){.nodes = {low, high}};
-        if (evidence->edges.count * evidence->stretches <= READING_BUDGET)
-            edge->readings = memory_array(evidence->stretches, sizeof *edge->readings);
-    }
-    return &evidence->edges.items[place];
+    if (place == evidence->edges.count)
+        *VECTOR_ADD(evidence->edges) = (struct edge){.nodes = {low, high}};
+    return place;
 }
 
-static void keep(struct evidence *evidence, struct moment first, struct moment second,
-                 bool simultaneous, double slack_ns)
+static bool is_in_budget(const struct evidence *evidence, size_t edge_count)
 {
-    bool swapped = first.node > second.node;
-    struct moment low = swapped ? second : first;
-    struct moment high = swapped ? first : second;
-    struct edge *edge = edge_between(evidence, low.node, high.node);
-    const struct node_clock *clock = &evidence->clocks->nodes[low.node];
-    double place = (double)(low.own_ns - clock->origin_ns) / clock->shift.step;
-    if (!edge->readings)
-        return;
-    size_t stretch = (size_t)fmax(0, fmin(place, (double)evidence->stretches - 1));
-    enum reading_kind ordered = swapped ? HIGH_BEFORE_LOW : LOW_BEFORE_HIGH;
-    struct reading *reading = &edge->readings[stretch][simultaneous ? SIMULTANEOUS : ordered];
-    if (!reading->present || slack_ns < reading->slack_ns)
-        *reading = (struct reading){
-            {low.own_ns, high.own_ns}, (float)slack_ns, (float)second.blocked_ns, true};
+    return edge_count * evidence->stretches <= READING_BUDGET;
 }
 
-/* Returns the slack. */
-static double note_order(struct evidence *evidence, struct moment before, struct moment after)
+static inline void offer(struct evidence *evidence, size_t place, size_t slot,
+                         const struct reading *reading)
+{
+    struct edge *edge = &evidence->edges.items[place];
+    if (!edge->readings && is_in_budget(evidence, place + 1))
+        edge->readings = memory_array(evidence->stretches, sizeof *edge->readings);
+    struct reading *best =
+        edge->readings ? &edge->readings[slot / READING_KINDS][slot % READING_KINDS] : NULL;
+    if (best && (!best->present || reading->slack_ns < best->slack_ns))
+        *best = *reading;
+}
+
+static inline void take_sighting(struct evidence *evidence, const struct sighting *sighting)
 {
     const struct node_clock *nodes = evidence->clocks->nodes;
-    if (before.node == after.node)
-        return 0;
-    double slack_ns = clocks_aligned(&nodes[after.node], after.own_ns) -
-                      clocks_aligned(&nodes[before.node], before.own_ns);
-    keep(evidence, before, after, false, slack_ns);
-    return slack_ns;
-}
-
-/* Notes that `sender` was entered before `receiver` was over, if it ever was. */
-static double note_dependency(struct evidence *evidence, uint32_t sender_node,
-                              const struct event *sender, uint32_t receiver_node,
-                              const struct event *receiver)
-{
-    const struct event *completion = event_completion(receiver);
-    if (!completion)
-        return 0;
-    int64_t call_ns = completion->exit_ns - completion->entry_ns;
-    return note_order(evidence, (struct moment){sender_node, sender->entry_ns, 0},
-                      (struct moment){receiver_node, completion->exit_ns, call_ns});
-}
-
-static void note_exits(struct evidence *evidence, uint32_t node, const struct event *event,
-                       uint32_t other_node, const struct event *other)
-{
-    if (event->action != ACTION_COLLECTIVE || (event->flags | other->flags) & ROW_UNFINISHED ||
-        event->bytes > SMALL_COLLECTIVE_BYTES)
-        return;
-    double own_ns = (double)event_inside_ns(event);
-    double other_ns = (double)event_inside_ns(other);
-    evidence->shortest_meeting_ns = fmin(evidence->shortest_meeting_ns, fmin(own_ns, other_ns));
-    /* The shorter both calls, the less can lie between their exits. */
-    if (node != other_node)
-        keep(evidence, (struct moment){node, event->exit_ns, 0},
-             (struct moment){other_node, other->exit_ns, 0}, true, own_ns + other_ns);
-}
-
-/* A large send that lasted far longer than its receive was waiting for it, and both end together.
- */
-static void note_rendezvous(struct evidence *evidence, uint32_t sender_node,
-                            const struct event *send, uint32_t node, const struct event *receive)
-{
-    if (sender_node == node || send->action != ACTION_SEND || receive->action != ACTION_RECEIVE ||
-        (send->flags | receive->flags) & ROW_UNFINISHED || send->bytes < LARGE_MESSAGE_BYTES ||
-        event_inside_ns(send) < 8 * event_inside_ns(receive))
-        return;
-    double transfer_ns = (double)event_inside_ns(receive);
-    evidence->shortest_meeting_ns = fmin(evidence->shortest_meeting_ns, transfer_ns);
-    keep(evidence, (struct moment){sender_node, send->exit_ns, 0},
-         (struct moment){node, receive->exit_ns, 0}, true, transfer_ns);
-}
-
-static void note_message(struct evidence *evidence, const struct trace *trace, uint32_t node,
-                         const struct event *receive)
-{
-    uint32_t sender_node = trace_process(trace, receive->partner)->node;
-    const struct event *send = trace_event(trace, receive->partner);
-    evidence->acausal += note_dependency(evidence, sender_node, send, node, receive) < 0;
-    note_rendezvous(evidence, sender_node, send, node, receive);
-}
-
-/* Each rank is set against one other: the root, or else the lowest. */
-static void note_collective(struct evidence *evidence, const struct trace *trace,
-                            const struct instance *instance, uint32_t node,
-                            const struct event *event)
-{
-    enum operation_kind kind = collectives_kind(trace, instance);
-    bool synchronises = collectives_synchronise(trace, instance, event);
-    event_ref ref = synchronises ? instance->first : instance->root;
-    if (!ref || (!synchronises && (event->bytes == 0 || event->peer < 0)))
-        return;
-    const struct event *other = trace_event(trace, ref);
-    uint32_t other_node = trace_process(trace, ref)->node;
-    if (synchronises || kind == OPERATION_ONE_TO_ALL)
-        note_dependency(evidence, other_node, other, node, event);
-    if (synchronises || kind == OPERATION_ALL_TO_ONE)
-        note_dependency(evidence, node, event, other_node, other);
-    if (synchronises && other != event)
-        note_exits(evidence, node, event, other_node, other);
-}
-
-void evidence_gather(struct evidence *evidence, const struct clocks *clocks, struct trace *trace,
-                     const struct collectives *collectives)
-{
-    evidence_clear(evidence);
-    evidence->clocks = clocks;
-    evidence->stretches = clocks->nodes[0].shift.count - 1;
-    evidence->shortest_meeting_ns = INFINITY;
-    VECTOR_EACH (probe, trace->probes) {
-        const struct process *from = trace_primary(trace, probe->from_rank);
-        const struct process *to = trace_primary(trace, probe->to_rank);
-        if (from && to)
-            note_order(evidence, (struct moment){from->node, probe->from_ns, 0},
-                       (struct moment){to->node, probe->to_ns, 0});
+    bool swapped = sighting->nodes[0] > sighting->nodes[1];
+    struct reading reading = {
+        {sighting->own_ns[swapped], sighting->own_ns[!swapped]}, sighting->length_ns, 0, true};
+    enum reading_kind kind = SIMULTANEOUS;
+    if (sighting->kind != SIGHTED_TOGETHER) {
+        double slack_ns = clocks_aligned(&nodes[sighting->nodes[1]], sighting->own_ns[1]) -
+                          clocks_aligned(&nodes[sighting->nodes[0]], sighting->own_ns[0]);
+        evidence->acausal += sighting->kind == SIGHTED_MESSAGE && slack_ns < 0;
+        kind = swapped ? HIGH_BEFORE_LOW : LOW_BEFORE_HIGH;
+        reading.slack_ns = (float)slack_ns;
+        reading.blocked_ns = sighting->length_ns;
     }
-    VECTOR_EACH (process, trace->processes) {
-        for (const struct event *event = process->events;
-             event < process->events + process->event_count; event++) {
-            trace_step(trace);
-            if (!(event->flags & EVENT_MATCHED))
-                continue;
-            if (event_is_collective(event))
-                note_collective(evidence, trace, collectives_instance(collectives, event),
-                                process->node, event);
-            else if (event_receives(event))
-                note_message(evidence, trace, process->node, event);
+    const struct node_clock *low = &nodes[sighting->nodes[swapped]];
+    int64_t place = (int64_t)((double)(reading.own_ns[0] - low->origin_ns) * low->shift.per_step);
+    size_t stretch = (size_t)max_i64(0, min_i64(place, (int64_t)evidence->stretches - 1));
+    offer(evidence, edge_between(evidence, sighting->nodes[swapped], sighting->nodes[!swapped]),
+          stretch * READING_KINDS + kind, &reading);
+}
+
+static void forget_readings(struct evidence *evidence)
+{
+    VECTOR_EACH (edge, evidence->edges) {
+        free(edge->readings);
+        edge->readings = NULL;
+    }
+}
+
+static void read_own(struct evidence *evidence)
+{
+    const struct spill *sightings = &evidence->clocks->sightings;
+    forget_readings(evidence);
+    evidence->acausal = 0;
+    if (!sightings->count)
+        return;
+    SPILL_EACH (sighting, (const struct sighting *)sightings->data, sightings->count)
+        take_sighting(evidence, sighting);
+}
+
+/* Gives each edge the place that one worker alone would have. Returns whether a worker may have
+ * passed over readings of an edge that is within the budget after all. */
+static bool unite_edges(struct evidence *evidence, struct team *team)
+{
+    struct evidence own = *evidence;
+    struct packet packet = {0};
+    VECTOR_EACH (edge, own.edges)
+        packet_add_bytes(&packet, edge->nodes, sizeof edge->nodes);
+    team_share(team, &packet);
+    evidence->edges = (__typeof__(evidence->edges)){0};
+    evidence->edge_places = (struct map){0};
+    for (const uint32_t *nodes; (nodes = packet_take(&packet, 2 * sizeof *nodes));)
+        edge_between(evidence, nodes[0], nodes[1]);
+    packet_clear(&packet);
+    VECTOR_EACH (edge, own.edges) {
+        size_t place = edge_between(evidence, edge->nodes[0], edge->nodes[1]);
+        evidence->edges.items[place].readings = edge->readings;
+        edge->readings = NULL;
+    }
+    evidence_clear(&own);
+    return !is_in_budget(evidence, evidence->edges.count);
+}
+
+/* A few edges at a time, so that the leader holds little of it at once. */
+static void send_readings(struct evidence *evidence, struct team *team)
+{
+    struct post post = post_create(team);
+    size_t slots = evidence->stretches * READING_KINDS;
+    size_t step = max_u64(1, 4 * MIB / (slots * sizeof(struct placed_reading)));
+    for (size_t first = 0; first < evidence->edges.count && is_in_budget(evidence, first + 1);
+         first += step) {
+        size_t end = team_leads(team) ? first : min_u64(first + step, evidence->edges.count);
+        for (size_t place = first; place < end; place++) {
+            const struct reading *readings =
+                (const struct reading *)evidence->edges.items[place].readings;
+            for (size_t slot = 0; readings && slot < slots; slot++) {
+                if (readings[slot].present)
+                    *PACKET_ADD(&post.to[0], struct placed_reading) =
+                        (struct placed_reading){(uint32_t)place, (uint32_t)slot, readings[slot]};
+            }
+        }
+        post_exchange(&post, 0);
+        for (uint32_t worker = 1; worker < team->size; worker++) {
+            PACKET_EACH (struct placed_reading, placed, &post.from[worker])
+                offer(evidence, placed->edge, placed->place, &placed->reading);
         }
     }
+    post_destroy(&post);
+}
+
+void evidence_gather(struct evidence *evidence, struct team *team)
+{
+    int64_t shortest_ns = evidence->clocks->shortest_meeting_ns;
+    bool is_first = !evidence->stretches;
+    evidence->stretches = evidence->clocks->nodes[0].shift.count - 1;
+    evidence->shortest_meeting_ns = shortest_ns == NEVER_NS ? INFINITY : (double)shortest_ns;
+    read_own(evidence);
+    if (team->size == 1)
+        return;
+    if (is_first && unite_edges(evidence, team))
+        read_own(evidence);
+    send_readings(evidence, team);
+    if (!team_leads(team))
+        forget_readings(evidence);
+    team_sum(team, &evidence->acausal, 1);
 }
 
 void evidence_clear(struct evidence *evidence)
 {
-    VECTOR_EACH (edge, evidence->edges)
-        free(edge->readings);
+    forget_readings(evidence);
     free(evidence->edges.items);
     map_clear(&evidence->edge_places);
-    *evidence = (struct evidence){0};
 }

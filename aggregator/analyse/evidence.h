@@ -1,4 +1,4 @@
-/* What a job's own communication says about its clocks, thinned to the best of each stretch of time
+/* The sightings of a job's clocks, thinned to the best of each stretch of time
  * for each pair of nodes. */
 #ifndef RANKSKEW_EVIDENCE_H
 #define RANKSKEW_EVIDENCE_H
@@ -22,7 +22,7 @@ struct reading {
 
 struct edge {
     uint32_t nodes[2];
-    struct reading (*readings)[READING_KINDS]; /* for each stretch; NULL past the memory budget */
+    struct reading (*readings)[READING_KINDS]; /* for each stretch; NULL if there are none */
 };
 
 struct evidence {
@@ -31,12 +31,12 @@ struct evidence {
     struct map edge_places;
     size_t stretches;
     double shortest_meeting_ns;
-    uint64_t acausal; /* messages that arrive before they are sent, under the alignment so far */
+    int64_t acausal; /* messages that arrive before they are sent, under the alignment so far */
 };
 
-/* Replaces what `evidence` held. It starts as {0}. Each edge gets the same place as before. */
-void evidence_gather(struct evidence *evidence, const struct clocks *clocks, struct trace *trace,
-                     const struct collectives *collectives);
+/* All workers call it. Replaces what `evidence` held, which starts as {clocks}. The leader's is
+ * then that of all. Each edge keeps its place. */
+void evidence_gather(struct evidence *evidence, struct team *team);
 void evidence_clear(struct evidence *evidence);
 
 #endif

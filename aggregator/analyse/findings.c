@@ -1,4 +1,5 @@
 /* Decides which suspects are worth a finding, and puts those into words. */
+#include "aggregator/analyse/launches.h"
 #include "aggregator/analyse/suspect.h"
 
 #include <math.h>
@@ -210,7 +211,7 @@ static int compare_findings(const void *left, const void *right, void *deadlock)
     return order ? order : COMPARE(second->cost_ns, first->cost_ns);
 }
 
-void findings_find(struct analysis *analysis)
+static void find(struct analysis *analysis)
 {
     struct summary *summary = analysis->trace->summary;
     bool is_contended = summary->ranks.count > 1 && diagnosis_is_contended(analysis);
@@ -226,6 +227,16 @@ void findings_find(struct analysis *analysis)
     free(covered);
     free(suspects.items);
     findings_sort(summary);
+}
+
+void findings_find(struct analysis *analysis)
+{
+    if (!team_leads(analysis->trace->team)) {
+        launches_answer(analysis->trace);
+        return;
+    }
+    find(analysis);
+    launches_dismiss(analysis->trace);
 }
 
 void findings_sort(struct summary *summary)

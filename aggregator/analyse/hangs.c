@@ -98,50 +98,39 @@ static void add_finding(struct search *search, const char *kind, name_id cause,
     *culprits = (rank_vector){0};
 }
 
-static void add_call(const struct trace *trace, struct text *text, int32_t rank,
-                     const struct event *call)
+static void add_call(const struct trace *trace, struct text *text,
+                     const struct collective_call *call)
 {
     char *site = activities_describe_site(trace, call->site);
-    text_add(text, "rank %d called %s", rank,
-             trace_text(trace, trace_operation(trace, call)->name));
-    if (call->peer >= 0)
-        text_add(text, " with root %d", call->peer);
+    text_add(text, "rank %d called %s", call->rank,
+             trace_text(trace, trace->operations.items[call->operation].name));
+    if (call->root >= 0)
+        text_add(text, " with root %d", call->root);
     text_add(text, " at %s", site);
     free(site);
 }
 
-/* Words the first call of the instance, and the first that differs from it. */
-static void describe_mismatch(const struct analysis *analysis, const struct instance *instance,
-                              struct text *text)
-{
-    const struct trace *trace = analysis->trace;
-    text_add(text, "Mismatched collective: ");
-    add_call(trace, text, trace_process(trace, instance->first)->rank,
-             trace_event(trace, instance->first));
-    text_add(text, ", while ");
-    add_call(trace, text, trace_process(trace, instance->mismatched)->rank,
-             trace_event(trace, instance->mismatched));
-    text_add(text, ".");
-}
-
 static void find_mismatch(struct search *search)
 {
-    const struct instance *instance = NULL;
+    const struct sequence *sequence = NULL;
     rank_vector culprits = {0};
     VECTOR_EACH (vertex, search->graph.vertices) {
-        if (vertex->stuck && vertex->mismatch && !instance)
-            instance = vertex->mismatch;
-        if (instance && vertex->mismatch == instance)
+        if (vertex->stuck && vertex->mismatch && !sequence)
+            sequence = vertex->mismatch;
+        if (sequence && vertex->mismatch == sequence)
             *VECTOR_ADD(culprits) = (int32_t)(vertex - search->graph.vertices.items);
     }
-    if (!instance)
+    if (!sequence)
         return;
-    struct text text = {0};
-    describe_mismatch(search->analysis, instance, &text);
     const struct trace *trace = search->analysis->trace;
-    add_finding(search, "deadlock",
-                trace_operation(trace, trace_event(trace, instance->mismatched))->name, &culprits,
-                &text,
+    struct text text = {0};
+    text_add(&text, "Mismatched collective: ");
+    add_call(trace, &text, &sequence->mismatched[0]);
+    text_add(&text, ", while ");
+    add_call(trace, &text, &sequence->mismatched[1]);
+    text_add(&text, ".");
+    add_finding(search, "deadlock", trace->operations.items[sequence->mismatched[1].operation].name,
+                &culprits, &text,
                 "Make every rank of the communicator call the same collectives in the same order.");
 }
 
@@ -291,11 +280,11 @@ static void find_standstill(struct search *search)
     free(all.items);
 }
 
-void hangs_find(struct analysis *analysis)
+static void read_graph(struct analysis *analysis, struct packet *stands)
 {
     struct search search = {.analysis = analysis,
                             .summary = analysis->trace->summary,
-                            .graph = waitgraph_build(analysis)};
+                            .graph = waitgraph_build(analysis, stands)};
     size_t count = search.graph.vertices.count;
     search.waiters = memory_array(count, sizeof *search.waiters);
     search.explained = memory_array(count, sizeof *search.explained);
@@ -314,4 +303,17 @@ void hangs_find(struct analysis *analysis)
     free(search.waiters);
     free(search.explained);
     waitgraph_clear(&search.graph);
+}
+
+void hangs_find(struct analysis *analysis)
+{
+    bool all_finished = true;
+    VECTOR_EACH (row, analysis->trace->summary->ranks)
+        all_finished &= row->complete;
+    if (all_finished)
+        return;
+    struct packet stands = stands_gather(analysis);
+    if (team_leads(analysis->trace->team))
+        read_graph(analysis, &stands);
+    packet_clear(&stands);
 }

@@ -2,161 +2,129 @@
  * which they were sent, and go to receives in the order in which those were posted. */
 #include "aggregator/analyse/analysis.h"
 #include "aggregator/analyse/order.h"
+#include "aggregator/analyse/sends.h"
 
-/* A list of sends, chained through their `partner`. */
-struct queue {
-    event_ref first;
-    event_ref last;
+/* Sends of one rank that lie together in the mail, and have not been read. */
+struct run {
+    uint32_t next;
+    uint32_t end;
+    int32_t sender;
 };
 
+struct counts {
+    int64_t receives;
+    int64_t matched;
+};
+
+/* The state of matching one receiver. Sends are given as 1 + their place in the mail. */
 struct matcher {
     struct trace *trace;
-    struct map pairs;            /* from two ranks to their row of the message matrix */
-    VECTOR(struct queue) unread; /* for each such row */
-    /* For one receiver, by channel: the sends that were read past in search of another's. */
+    struct process *process;
+    VECTOR(struct run) runs; /* by sender */
+    struct map current_runs; /* from a sender to 1 + its first run with sends left */
+    /* By channel: the sends that were read past in search of another's. */
     struct map skipped_first;
     struct map skipped_last;
-    struct map doubtful; /* for one receiver: the wildcards whose messages are not known */
+    struct map doubtful; /* the wildcards whose messages are not known */
+    struct mail *receipts;
+    struct counts counts;
 };
 
-static bool takes_part(const struct event *event)
+static uint64_t context_of(const struct trace *trace, uint32_t communicator)
 {
-    return event->peer >= 0 && event->communicator &&
-           !(event->flags & (EVENT_CANCELLED | EVENT_AFTER_DROP));
-}
-
-static uint64_t context_of(const struct trace *trace, const struct event *event)
-{
-    return trace->communicators.items[event->communicator].context;
+    return trace->communicators.items[communicator].context;
 }
 
 /* After a pause, both ranks count afresh. */
-static uint64_t channel_with(const struct trace *trace, const struct event *event, int32_t sender,
+static uint64_t channel_with(const struct trace *trace, const struct event *receive, int32_t sender,
                              int32_t tag)
 {
-    return map_mix(context_of(trace, event) + event->epoch,
+    return map_mix(context_of(trace, receive->communicator) + receive->epoch,
                    map_pair((uint32_t)sender, (uint32_t)tag));
 }
 
-static uint64_t channel_of(const struct trace *trace, int32_t sender, const struct event *event)
+static uint64_t channel_of_receive(const struct trace *trace, const struct event *receive)
 {
-    return channel_with(trace, event, sender, event->tag);
+    return channel_with(trace, receive, receive->peer, receive->tag);
 }
 
-static void add_send(struct matcher *matcher, struct process *process, struct event *event)
+static uint64_t channel_of_send(const struct trace *trace, const struct send *send)
 {
-    struct summary *summary = matcher->trace->summary;
-    size_t place =
-        map_place(&matcher->pairs, map_pair((uint32_t)process->rank, (uint32_t)event->peer),
-                  summary->messages.count);
-    if (place == summary->messages.count) {
-        *VECTOR_ADD(summary->messages) =
-            (struct message_row){.from = process->rank, .to = event->peer};
-        VECTOR_ADD(matcher->unread)->first = 0;
-    }
-    if (!(event->flags & ROW_UNFINISHED)) {
-        summary->messages.items[place].count++;
-        summary->messages.items[place].bytes += event->bytes;
-    }
-    if (!takes_part(event))
-        return;
-    struct queue *queue = &matcher->unread.items[place];
-    event_ref ref = trace_ref(matcher->trace, process, event);
-    *(queue->first ? &trace_event(matcher->trace, queue->last)->partner : &queue->first) = ref;
-    queue->last = ref;
+    const struct event receive = {.communicator = send->communicator, .epoch = send->epoch};
+    return channel_with(trace, &receive, sends_sender(trace, send)->rank, send->tag);
 }
 
-struct timed_send {
-    int64_t entry_ns;
-    struct event *event;
-};
-
-static int compare_sends(const void *left, const void *right)
+static void find_runs(struct matcher *matcher)
 {
-    const struct timed_send *first = left;
-    const struct timed_send *second = right;
-    int order = COMPARE(first->entry_ns, second->entry_ns);
-    return order ? order : COMPARE(first->event, second->event);
-}
-
-static bool is_message(const struct event *event)
-{
-    return event_sends(event) && event->peer >= 0 && !(event->flags & EVENT_CANCELLED);
-}
-
-/* Rows are in the order of their exits, but messages leave in the order of their entries. The two
- * differ only where threads send at once. */
-static void add_sends(struct matcher *matcher, struct process *process)
-{
-    struct event *end = process->events + process->event_count;
-    VECTOR(struct timed_send) sends = {0};
-    int64_t latest_ns = INT64_MIN;
-    bool in_order = true;
-    for (const struct event *event = process->events; in_order && event < end; event++) {
-        trace_step(matcher->trace);
-        if (is_message(event)) {
-            in_order = event->entry_ns >= latest_ns;
-            latest_ns = event->entry_ns;
+    const struct trace *trace = matcher->trace;
+    parcel_vector parcels = mail_parcels(&trace->sends, trace_number(trace, matcher->process));
+    VECTOR_EACH (parcel, parcels) {
+        uint32_t end = (uint32_t)(parcel->first + parcel->count);
+        spill_pace();
+        for (uint32_t first = (uint32_t)parcel->first, last = end; first < end; first = last) {
+            const struct send *send = sends_at(trace, first);
+            if (sends_at(trace, end - 1)->process == send->process)
+                last = end;
+            else
+                for (last = first; sends_at(trace, last)->process == send->process;)
+                    last++;
+            int32_t sender = sends_sender(trace, send)->rank;
+            map_place(&matcher->current_runs, (uint64_t)sender, matcher->runs.count);
+            *VECTOR_ADD(matcher->runs) = (struct run){first, last, sender};
         }
     }
-    for (struct event *event = process->events; event < end; event++) {
-        trace_step(matcher->trace);
-        if (is_message(event) && in_order)
-            add_send(matcher, process, event);
-        else if (is_message(event))
-            *VECTOR_ADD(sends) = (struct timed_send){event->entry_ns, event};
-    }
-    VECTOR_SORT(sends, compare_sends);
-    VECTOR_EACH (send, sends) {
-        trace_step(matcher->trace);
-        add_send(matcher, process, send->event);
-    }
-    free(sends.items);
+    VECTOR_ADD(matcher->runs)->sender = PEER_NONE;
 }
 
-static void skip(struct matcher *matcher, uint64_t channel, event_ref send)
+/* NULL if the sender has no sends left. */
+static inline struct run *current_run(struct matcher *matcher, int32_t sender)
 {
-    event_ref last = map_get(&matcher->skipped_last, channel);
-    trace_event(matcher->trace, send)->partner = 0;
+    uint64_t found = map_get(&matcher->current_runs, (uint64_t)sender);
+    struct run *run = found ? &matcher->runs.items[found - 1] : NULL;
+    if (!run || run->next < run->end)
+        return run;
+    bool goes_on = run[1].sender == sender;
+    map_set(&matcher->current_runs, (uint64_t)sender, goes_on ? found + 1 : 0);
+    spill_pace();
+    return goes_on ? run + 1 : NULL;
+}
+
+static void skip(struct matcher *matcher, uint32_t send)
+{
+    uint64_t channel = channel_of_send(matcher->trace, sends_at(matcher->trace, send - 1));
+    uint64_t last = map_get(&matcher->skipped_last, channel);
     if (last)
-        trace_event(matcher->trace, last)->partner = send;
+        sends_at(matcher->trace, last - 1)->next = send;
     else
         map_set(&matcher->skipped_first, channel, send);
     map_set(&matcher->skipped_last, channel, send);
 }
 
-static event_ref take_skipped(struct matcher *matcher, const struct event *receive, bool only_look)
+static uint32_t take_skipped(struct matcher *matcher, const struct event *receive, bool only_look)
 {
-    uint64_t channel = channel_of(matcher->trace, receive->peer, receive);
-    event_ref send = map_get(&matcher->skipped_first, channel);
+    uint64_t channel = channel_of_receive(matcher->trace, receive);
+    uint32_t send = (uint32_t)map_get(&matcher->skipped_first, channel);
     if (!send || only_look)
         return send;
-    event_ref next = trace_event(matcher->trace, send)->partner;
+    uint32_t next = sends_at(matcher->trace, send - 1)->next;
     map_set(&matcher->skipped_first, channel, next);
     if (!next)
         map_set(&matcher->skipped_last, channel, 0);
     return send;
 }
 
-static event_ref take_send(struct matcher *matcher, int32_t rank, const struct event *receive,
-                           bool only_look)
+static uint32_t take_send(struct matcher *matcher, const struct event *receive, bool only_look)
 {
-    struct trace *trace = matcher->trace;
-    event_ref send = matcher->skipped_first.count ? take_skipped(matcher, receive, only_look) : 0;
-    uint64_t pair = map_get(&matcher->pairs, map_pair((uint32_t)receive->peer, (uint32_t)rank));
-    if (send || !pair)
-        return send;
-    struct queue *queue = &matcher->unread.items[pair - 1];
-    while ((send = queue->first)) {
-        const struct event *candidate = trace_event(trace, send);
-        bool fits = candidate->tag == receive->tag && candidate->epoch == receive->epoch &&
-                    context_of(trace, candidate) == context_of(trace, receive);
-        if (!fits || !only_look)
-            queue->first = candidate->partner;
-        if (fits)
-            break;
-        skip(matcher, channel_of(trace, receive->peer, candidate), send);
-        trace_step(trace);
+    const struct trace *trace = matcher->trace;
+    uint32_t send = matcher->skipped_first.count ? take_skipped(matcher, receive, only_look) : 0;
+    for (struct run *run; !send && (run = current_run(matcher, receive->peer));) {
+        const struct send *candidate = sends_at(trace, run->next);
+        __builtin_prefetch(candidate + 8);
+        if (candidate->tag == receive->tag && candidate->epoch == receive->epoch &&
+            context_of(trace, candidate->communicator) == context_of(trace, receive->communicator))
+            send = only_look ? run->next + 1 : ++run->next;
+        else
+            skip(matcher, ++run->next);
     }
     return send;
 }
@@ -169,7 +137,7 @@ static bool is_in_doubt(struct matcher *matcher, const struct event *event)
     struct map *doubtful = &matcher->doubtful;
     if (event->peer == PEER_ANY || event->tag == TAG_ANY) {
         if (event->action == ACTION_POST_RECEIVE && !(event->flags & EVENT_CANCELLED))
-            map_set(doubtful, channel_of(trace, event->peer, event), 1);
+            map_set(doubtful, channel_of_receive(trace, event), 1);
         return true;
     }
     return doubtful->count &&
@@ -178,113 +146,123 @@ static bool is_in_doubt(struct matcher *matcher, const struct event *event)
             map_get(doubtful, channel_with(trace, event, PEER_ANY, TAG_ANY)));
 }
 
-static void match_receives(struct matcher *matcher, struct process *process)
+static inline void confirm(struct matcher *matcher, const struct event *receive)
 {
-    struct trace *trace = matcher->trace;
-    for (struct event *event = process->events; event < process->events + process->event_count;
-         event++) {
-        bool probes = event->action == ACTION_PROBE;
-        trace_step(trace);
-        if (!(event_receives(event) || probes) || is_in_doubt(matcher, event) || !takes_part(event))
-            continue;
-        event->partner = take_send(matcher, process->rank, event, probes);
-        if (!event->partner)
-            continue;
-        event->flags |= EVENT_MATCHED;
-        if (probes)
-            continue;
-        struct event *send = trace_event(trace, event->partner);
-        send->partner = trace_ref(trace, process, event);
-        send->flags |= EVENT_MATCHED;
-    }
-    map_clear(&matcher->skipped_first);
-    map_clear(&matcher->skipped_last);
-    map_clear(&matcher->doubtful);
+    const struct trace *trace = matcher->trace;
+    const struct send *send = sends_at(trace, receive->partner);
+    const struct process *sender = sends_sender(trace, send);
+    matcher->counts.matched++;
+    if (send->done_ns == NEVER_NS || sender->node != matcher->process->node ||
+        (receive->entry_ns > send->entry_ns && receive->entry_ns < send->done_ns))
+        *(struct receipt *)trace_mail_to(trace, matcher->receipts, sender) = (struct receipt){
+            trace_ref(trace, matcher->process, receive), receive->entry_ns, send->row};
 }
 
-static bool is_out_of_step(const struct trace *trace, const struct process *process,
-                           const struct event *event)
+static void match_receives(struct matcher *matcher)
 {
-    /* What a kill cut off is uneven for that reason. */
-    if (!(event->flags & EVENT_MATCHED))
-        return process->ending == ENDING_EXIT;
-    const struct event *completion = event_receives(event) ? event_completion(event) : NULL;
-    return completion && order_is_before(process, completion, trace_process(trace, event->partner),
-                                         trace_event(trace, event->partner));
+    PROCESS_EACH_EVENT (event, matcher->process) {
+        bool probes = event->action == ACTION_PROBE;
+        if (!event_receives(event) && !probes)
+            continue;
+        matcher->counts.receives +=
+            !probes && event->peer != PEER_NONE && !(event->flags & EVENT_CANCELLED);
+        uint32_t send = !is_in_doubt(matcher, event) && sends_can_match(event)
+                            ? take_send(matcher, event, probes)
+                            : 0;
+        if (!send)
+            continue;
+        event->partner = send - 1;
+        event->flags |= EVENT_MATCHED;
+        if (!probes && event->epoch)
+            sends_at(matcher->trace, send - 1)->is_taken = true;
+        else if (!probes)
+            confirm(matcher, event);
+    }
+}
+
+static bool follows_pause(const struct event *event)
+{
+    return event->epoch && (event_receives(event) || event->action == ACTION_PROBE) &&
+           sends_can_match(event);
+}
+
+/* What a kill cut off is uneven for that reason. */
+static void find_uneven_channels(const struct matcher *matcher, struct map *uneven)
+{
+    const struct trace *trace = matcher->trace;
+    const struct process *process = matcher->process;
+    parcel_vector parcels = mail_parcels(&trace->sends, trace_number(trace, process));
+    VECTOR_EACH (parcel, parcels) {
+        spill_pace();
+        SPILL_EACH (send, sends_at(trace, parcel->first), parcel->count) {
+            if (send->epoch && !send->is_taken && sends_sender(trace, send)->ending == ENDING_EXIT)
+                map_set(uneven, channel_of_send(trace, send), 1);
+        }
+    }
+    PROCESS_EACH_EVENT (event, process) {
+        if (!follows_pause(event))
+            continue;
+        const struct send *send =
+            event->flags & EVENT_MATCHED ? sends_at(trace, event->partner) : NULL;
+        if (send ? order_is_before(process, order_done_ns(event), sends_sender(trace, send),
+                                   send->entry_ns)
+                 : process->ending == ENDING_EXIT)
+            map_set(uneven, channel_of_receive(trace, event), 1);
+    }
 }
 
 /* Ranks need not resume at the same point of their exchange. A channel on which, after a pause,
  * the sends and receives do not come out even, or a receive precedes its send, is not trusted. */
-static void distrust_uneven_channels(struct trace *trace)
+static void distrust_uneven_channels(struct matcher *matcher)
 {
     struct map uneven = {0};
-    for (int pass = 0; pass < 2; pass++) {
-        VECTOR_EACH (process, trace->processes) {
-            if (process->events[process->event_count - 1].epoch == 0)
-                continue;
-            for (struct event *event = process->events;
-                 event < process->events + process->event_count; event++) {
-                bool sends = event_sends(event);
-                trace_step(trace);
-                if (!event->epoch || !takes_part(event) ||
-                    !(sends || event_receives(event) || event->action == ACTION_PROBE))
-                    continue;
-                uint64_t key =
-                    map_mix(channel_of(trace, sends ? process->rank : event->peer, event),
-                            (uint64_t)(sends ? event->peer : process->rank));
-                if (pass == 0 && is_out_of_step(trace, process, event))
-                    map_set(&uneven, key, 1);
-                if (pass == 1 && map_get(&uneven, key))
-                    event->flags &= (uint8_t)~EVENT_MATCHED;
-            }
-        }
+    find_uneven_channels(matcher, &uneven);
+    PROCESS_EACH_EVENT (event, matcher->process) {
+        if (!follows_pause(event) || !(event->flags & EVENT_MATCHED))
+            continue;
+        if (map_get(&uneven, channel_of_receive(matcher->trace, event)))
+            event->flags &= (uint8_t)~EVENT_MATCHED;
+        else if (event_receives(event))
+            confirm(matcher, event);
     }
     map_clear(&uneven);
 }
 
-static void count_matches(struct trace *trace)
+static void begin(struct analysis *analysis, void *state)
 {
-    struct job_facts *facts = &trace->summary->facts;
-    VECTOR_EACH (process, trace->processes) {
-        for (const struct event *event = process->events;
-             event < process->events + process->event_count; event++) {
-            bool matched = event->flags & EVENT_MATCHED;
-            trace_step(trace);
-            if (event->peer == PEER_NONE || event->flags & EVENT_CANCELLED)
-                continue;
-            facts->matched_messages += event_sends(event) && matched;
-            facts->unmatched_sends += event_sends(event) && !matched;
-            facts->unmatched_receives += event_receives(event) && !matched;
-        }
-    }
+    (void)state;
+    struct trace *trace = analysis->trace;
+    analysis->receipts = mail_create(trace->team, sizeof(struct receipt), trace->processes.count);
 }
 
-static int compare_pairs(const void *left, const void *right)
+static void match_process(struct analysis *analysis, void *state, struct process *process)
 {
-    const struct message_row *first = left;
-    const struct message_row *second = right;
-    int order = COMPARE(first->from, second->from);
-    return order ? order : COMPARE(first->to, second->to);
+    struct counts *counts = state;
+    struct matcher matcher = {
+        .trace = analysis->trace, .process = process, .receipts = &analysis->receipts};
+    find_runs(&matcher);
+    match_receives(&matcher);
+    if (process->events[process->event_count - 1].epoch)
+        distrust_uneven_channels(&matcher);
+    counts->receives += matcher.counts.receives;
+    counts->matched += matcher.counts.matched;
+    free(matcher.runs.items);
+    map_clear(&matcher.current_runs);
+    map_clear(&matcher.skipped_first);
+    map_clear(&matcher.skipped_last);
+    map_clear(&matcher.doubtful);
 }
 
-void messages_match(struct trace *trace)
+static void end(struct analysis *analysis, void *state)
 {
-    struct summary *summary = trace->summary;
-    struct matcher matcher = {.trace = trace};
-    VECTOR_EACH (process, trace->processes)
-        add_sends(&matcher, process);
-    VECTOR_EACH (process, trace->processes)
-        match_receives(&matcher, process);
-    distrust_uneven_channels(trace);
-    count_matches(trace);
-
-    size_t kept = 0;
-    VECTOR_EACH (row, summary->messages) {
-        if (row->count)
-            summary->messages.items[kept++] = *row;
-    }
-    summary->messages.count = kept;
-    VECTOR_SORT(summary->messages, compare_pairs);
-    map_clear(&matcher.pairs);
-    free(matcher.unread.items);
+    struct counts *counts = state;
+    struct job_facts *facts = &analysis->trace->summary->facts;
+    mail_deliver(&analysis->receipts);
+    team_sum(analysis->trace->team, &counts->receives, 1);
+    team_sum(analysis->trace->team, &counts->matched, 1);
+    facts->matched_messages = counts->matched;
+    facts->unmatched_sends -= counts->matched;
+    facts->unmatched_receives = counts->receives - counts->matched;
 }
+
+const struct sweep messages_sweep = {sizeof(struct counts), begin, match_process, end};

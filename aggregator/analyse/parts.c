@@ -10,6 +10,7 @@ struct builder {
     struct trace *trace;
     struct tally tally;
     struct map places; /* of one process's parts */
+    size_t found;      /* the row of the last search */
     const struct event *skipped[2];
 };
 
@@ -17,27 +18,37 @@ static void add_part(struct builder *builder, int32_t rank, uint32_t activity, e
                      name_id name, int64_t time_ns)
 {
     struct activities *activities = builder->activities;
-    uint32_t usage =
-        (uint32_t)(activities_usage(activities, rank, activity) - activities->usages.items);
-    size_t place =
-        map_place(&builder->places, map_mix(map_pair(usage, name), kind), activities->parts.count);
+    size_t place = map_place(&builder->places, map_mix(map_pair(activity, name), kind),
+                             activities->parts.count);
     if (place == activities->parts.count)
-        *VECTOR_ADD(activities->parts) = (struct part){usage, kind, name, 0};
+        *VECTOR_ADD(activities->parts) = (struct part){rank, activity, kind, name, 0};
     activities->parts.items[place].time_ns += time_ns;
 }
 
-/* The first row that ends after that time. The last row stands in where there is none. */
-static const struct event *first_ending_after(const struct process *process, int64_t time_ns)
+/* The first row that ends after that time. The last row stands in where there is none. Times come
+ * nearly in order, so the search widens from where the last one ended. */
+static const struct event *first_ending_after(struct builder *builder,
+                                              const struct process *process, int64_t time_ns)
 {
-    size_t first = 0;
-    for (size_t last = process->event_count - 1; first < last;) {
+    const struct event *events = process->events;
+    size_t first = builder->found;
+    size_t last = first;
+    for (size_t reach = 1; first > 0 && events[first - 1].exit_ns > time_ns; reach *= 2)
+        first -= min_u64(reach, first);
+    for (size_t reach = 1; last + 1 < process->event_count && events[last].exit_ns <= time_ns;
+         reach *= 2)
+        last = min_u64(last + reach, process->event_count - 1);
+    while (first < last) {
         size_t middle = (first + last) / 2;
-        if (process->events[middle].exit_ns <= time_ns)
+        if (events[middle].exit_ns <= time_ns)
             first = middle + 1;
         else
             last = middle;
     }
-    return &process->events[first];
+    if (first * sizeof *events / MIB != builder->found * sizeof *events / MIB)
+        spill_pace();
+    builder->found = first;
+    return &events[first];
 }
 
 /* The main thread's row at or after `event`. It remembers a run of other threads' rows, which may
@@ -56,34 +67,21 @@ static const struct event *next_main(struct builder *builder, const struct proce
     return event;
 }
 
-static name_id function_of(struct trace *trace, uint32_t site)
-{
-    struct code_place *place = &trace->code_places.items[site];
-    if (!place->function && place->module) {
-        const char *path = trace_text(trace, trace->modules.items[place->module].path);
-        place->function = names_take(&trace->summary->names,
-                                     memory_format("(unnamed code in %s)", text_file_name(path)));
-    }
-    return place->function ? place->function : names_add(&trace->summary->names, "(unknown code)");
-}
-
 static void add_samples(struct builder *builder, const struct process *process)
 {
     struct trace *trace = builder->trace;
-    for (const struct sample *sample = process->samples;
-         sample < process->samples + process->sample_count; sample++) {
+    SPILL_EACH (sample, process->samples, process->sample_count) {
         const struct series *series = &trace->series.items[sample->series];
-        trace_step(trace);
         if (series->kind != COUNTER_ADDRESS)
             continue;
         const struct event *next =
-            next_main(builder, process, first_ending_after(process, sample->time_ns));
+            next_main(builder, process, first_ending_after(builder, process, sample->time_ns));
         /* Spinning inside MPI, or for the GPU, is no work of the program's. */
         if (!next->activity || (sample->time_ns >= next->entry_ns && next->action != ACTION_POLLS))
             continue;
-        name_id function = function_of(trace, sample->site);
-        add_part(builder, process->rank, next->activity, PART_FUNCTION, function,
-                 series->period_ns);
+        name_id function = trace->code_places.items[sample->site].function;
+        add_part(builder, process->rank, activities_before(builder->activities, next),
+                 PART_FUNCTION, function, series->period_ns);
         struct total_row *total =
             tally_row(&builder->tally, process->rank, TOTAL_FUNCTION, function);
         total->count++;
@@ -94,13 +92,11 @@ static void add_samples(struct builder *builder, const struct process *process)
 static void add_device_work(struct builder *builder, const struct process *process)
 {
     const struct event *last = process->events + process->event_count - 1;
-    for (size_t index = 0; index < process->device_event_count; index++) {
-        const struct device_event *work = &process->device_events[index];
-        trace_step(builder->trace);
+    SPILL_EACH (work, process->device_events, process->device_event_count) {
         if (work->action > DEVICE_FILL)
             continue;
-        for (const struct event *event = first_ending_after(process, work->start_ns); event < last;
-             event++) {
+        for (const struct event *event = first_ending_after(builder, process, work->start_ns);
+             event < last; event++) {
             event = next_main(builder, process, event);
             if (event->entry_ns >= work->end_ns)
                 break;
@@ -118,14 +114,17 @@ void parts_measure(struct activities *activities, struct trace *trace)
 {
     struct builder builder = {
         .activities = activities, .trace = trace, .tally = {.summary = trace->summary}};
-    VECTOR_EACH (process, trace->processes) {
+    TRACE_EACH_OWN (process, trace) {
         if (!process->primary)
             continue;
+        builder.found = 0;
+        spill_pace();
         builder.skipped[0] = builder.skipped[1] = process->events;
         if (!process->main_is_unsampled)
             add_samples(&builder, process);
         add_device_work(&builder, process);
         map_clear(&builder.places);
     }
-    tally_finish(&builder.tally);
+    tally_finish(&builder.tally, trace->team);
+    TEAM_GATHER(trace->team, activities->parts);
 }

@@ -48,20 +48,21 @@ struct event *profile_anchor(const struct process *process, struct event *event)
 /* Adds the part of the row itself that lies in the span. Returns the time that this accounts for.
  */
 static inline int64_t add_row(struct profile *profile, const struct activities *activities,
-                              const struct event *event, int64_t from_ns, int64_t to_ns)
+                              const struct process *process, const struct event *event,
+                              int64_t from_ns, int64_t to_ns)
 {
     int64_t end_ns = min_i64(event->exit_ns, to_ns);
     int64_t overlap_ns = end_ns - max_i64(event->entry_ns, from_ns);
     if (overlap_ns <= 0)
         return 0;
+    int64_t wait_ns = event_wait_ns(process, event);
     uint32_t inside = activities_inside(activities, event);
     if (event->action != ACTION_POLLS) {
-        add(profile, inside,
-            max_i64(0, end_ns - max_i64(event->entry_ns + event->wait_ns, from_ns)));
+        add(profile, inside, max_i64(0, end_ns - max_i64(event->entry_ns + wait_ns, from_ns)));
         return overlap_ns;
     }
     double share = (double)overlap_ns / (double)(event->exit_ns - event->entry_ns);
-    add(profile, inside, (int64_t)(share * (double)(event->inside_ns - event->wait_ns)));
+    add(profile, inside, (int64_t)(share * (double)(event->inside_ns - wait_ns)));
     return (int64_t)(share * (double)event->inside_ns);
 }
 
@@ -73,12 +74,13 @@ void profile_add(struct profile *profile, const struct activities *activities,
     const struct event *event = anchor;
     for (int64_t end_ns = to_ns; event;) {
         const struct event *earlier = event;
-        do
+        do {
+            spill_pass(earlier, sizeof *earlier);
             earlier = earlier > process->events ? earlier - 1 : NULL;
-        while (earlier && !event_is_main(process, earlier));
+        } while (earlier && !event_is_main(process, earlier));
         int64_t start_ns = min_i64(to_ns, earlier ? max_i64(earlier->exit_ns, from_ns) : from_ns);
-        add(profile, event->activity,
-            end_ns - start_ns - add_row(profile, activities, event, from_ns, to_ns));
+        add(profile, activities_before(activities, event),
+            end_ns - start_ns - add_row(profile, activities, process, event, from_ns, to_ns));
         end_ns = start_ns;
         event = earlier && earlier->exit_ns > from_ns ? earlier : NULL;
     }

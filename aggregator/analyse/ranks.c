@@ -4,6 +4,20 @@
 
 #include <math.h>
 
+enum rank_ending {
+    RANK_FINISHED,
+    RANK_DAMAGED,
+    RANK_CUT_OFF,
+    RANK_EXITED_EARLY,
+    RANK_STOPPED,
+};
+
+static const char *const ending_words[] = {[RANK_FINISHED] = "finished",
+                                           [RANK_DAMAGED] = "damaged",
+                                           [RANK_CUT_OFF] = "cut off",
+                                           [RANK_EXITED_EARLY] = "exited early",
+                                           [RANK_STOPPED] = "stopped"};
+
 /* The pass over one process. */
 struct account {
     struct trace *trace;
@@ -13,28 +27,29 @@ struct account {
     struct map *wait_pairs;
     struct map open_regions; /* from a thread and a depth to 1 + the row that began it */
     name_id pattern_names[PATTERN_COUNT];
+    name_id endings[COUNT_OF(ending_words)];
     int64_t paused_since_ns; /* or UNKNOWN */
     int64_t all_paused_ns;   /* inside the window or not */
     bool finalising;
     bool finalised;
 };
 
-static void count_wait(struct account *account, const struct event *event)
+static void count_wait(struct account *account, const struct event *event, const struct wait *wait)
 {
     struct summary *summary = account->trace->summary;
-    int32_t late = trace_process(account->trace, event->cause)->rank;
+    int32_t late = trace_process(account->trace, wait->cause)->rank;
     struct total_row *total = tally_row(account->tally, account->row->rank, TOTAL_WAIT,
-                                        account->pattern_names[event->pattern]);
+                                        account->pattern_names[wait->pattern]);
     total->count += !(event->flags & EVENT_CONTINUED);
-    total->total_ns += event->wait_ns;
-    account->row->waited_ns += event->wait_ns;
+    total->total_ns += wait->wait_ns;
+    account->row->waited_ns += wait->wait_ns;
     size_t place =
         map_place(account->wait_pairs, map_pair((uint32_t)account->row->rank, (uint32_t)late),
                   summary->waits.count);
     if (place == summary->waits.count)
         *VECTOR_ADD(summary->waits) = (struct wait_row){.waiter = account->row->rank, .late = late};
     summary->waits.items[place].count += !(event->flags & EVENT_CONTINUED);
-    summary->waits.items[place].wait_ns += event->wait_ns;
+    summary->waits.items[place].wait_ns += wait->wait_ns;
 }
 
 static void count_call(struct account *account, const struct event *event)
@@ -55,9 +70,10 @@ static void count_call(struct account *account, const struct event *event)
         total->amount += action_moves_data(event->action) ? event->bytes : 0;
     }
     total->total_ns += event_inside_ns(event);
-    total->wait_ns += event->wait_ns;
-    if (is_main && event->wait_ns)
-        count_wait(account, event);
+    const struct wait *wait = event_wait(account->process, event);
+    total->wait_ns += wait ? wait->wait_ns : 0;
+    if (is_main && wait)
+        count_wait(account, event, wait);
 }
 
 static int64_t paused_until_ns(const struct account *account, int64_t time_ns)
@@ -141,7 +157,10 @@ static void count_event(struct account *account, struct event *event)
     if (event->flags & (ROW_EXTRA | ROW_PAUSED))
         return;
     uint64_t region_key = map_pair(event->thread, (uint32_t)event->tag);
-    (account->trace->restored ? follow_known_window : follow_window)(account, event);
+    if (account->trace->restored)
+        follow_known_window(account, event);
+    else
+        follow_window(account, event);
     if (action_is_mpi(event->action))
         count_call(account, event);
     else if (event->action == ACTION_REGION_BEGIN)
@@ -177,17 +196,17 @@ static void count_capped(struct account *account, const struct capped_total *cap
     }
 }
 
-static const char *describe_ending(const struct account *account)
+static enum rank_ending find_ending(const struct account *account)
 {
     const struct process *process = account->process;
     if (process->damaged)
-        return "damaged";
+        return RANK_DAMAGED;
     if (account->finalised ||
         (process->ending == ENDING_EXIT && !process->has_world && !account->row->open_call))
-        return "finished";
+        return RANK_FINISHED;
     if (process->ending == ENDING_NONE)
-        return "cut off";
-    return process->ending == ENDING_EXIT ? "exited early" : "stopped";
+        return RANK_CUT_OFF;
+    return process->ending == ENDING_EXIT ? RANK_EXITED_EARLY : RANK_STOPPED;
 }
 
 static void close_account(struct account *account)
@@ -207,9 +226,9 @@ static void close_account(struct account *account)
     if (account->paused_since_ns != UNKNOWN)
         row->paused_ns +=
             max_i64(0, row->end_ns - max_i64(account->paused_since_ns, row->start_ns));
-    const char *ending = describe_ending(account);
-    row->ending = names_add(&account->trace->summary->names, ending);
-    row->complete = row->ending == names_add(&account->trace->summary->names, "finished");
+    enum rank_ending ending = find_ending(account);
+    row->ending = account->endings[ending];
+    row->complete = ending == RANK_FINISHED;
     row->trace_end_ns = process->capped_ns || process->damaged ? trace_end_ns : UNKNOWN;
 }
 
@@ -230,39 +249,77 @@ void ranks_rate(struct summary *summary)
     facts->parallel_efficiency = facts->load_balance * facts->communication_efficiency;
 }
 
-void ranks_summarise(struct analysis *analysis)
+static void share_rows(struct trace *trace)
 {
-    struct trace *trace = analysis->trace;
-    struct tally tally = {.summary = trace->summary};
-    struct map wait_pairs = {0};
-    struct account blank = {
-        .trace = trace, .tally = &tally, .wait_pairs = &wait_pairs, .paused_since_ns = UNKNOWN};
-    for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
-        blank.pattern_names[pattern] =
-            names_add(&trace->summary->names, waits_pattern_name(pattern));
-    VECTOR_EACH (process, trace->processes) {
-        struct rank_row spare = {.rank = process->rank};
-        struct account account = blank;
-        account.process = process;
-        account.row = process->primary ? trace_row(trace, process) : &spare;
-        struct rank_row *row = account.row;
-        if (!trace->restored) {
-            row->start_ns = process->start_ns;
-            row->end_ns = process->last_ns;
-        }
-        for (size_t index = 0; index < process->event_count; index++) {
-            trace_step(trace);
-            count_event(&account, &process->events[index]);
-        }
-        VECTOR_EACH (capped, process->capped_totals)
-            count_capped(&account, capped);
-        if (!trace->restored)
-            close_account(&account);
-        map_clear(&account.open_regions);
-        row->useful_ns = max_i64(0, row->end_ns - row->start_ns - row->paused_ns - row->mpi_ns);
-        trace_row(trace, process)->dropped += process->dropped;
+    __typeof__(trace->summary->ranks) rows = {0};
+    TRACE_EACH_OWN (process, trace) {
+        if (process->primary)
+            *VECTOR_ADD(rows) = *trace_row(trace, process);
     }
-    tally_finish(&tally);
-    map_clear(&wait_pairs);
+    TEAM_SHARE(trace->team, rows);
+    free(trace->summary->ranks.items);
+    trace->summary->ranks = rows;
+}
+
+/* What all of a worker's accounts share. */
+struct books {
+    struct tally tally;
+    struct map wait_pairs;
+    struct account blank;
+};
+
+static void begin(struct analysis *analysis, void *state)
+{
+    struct books *books = state;
+    struct trace *trace = analysis->trace;
+    struct names *names = &trace->summary->names;
+    trace_share_names(trace);
+    books->tally.summary = trace->summary;
+    books->blank = (struct account){.trace = trace,
+                                    .tally = &books->tally,
+                                    .wait_pairs = &books->wait_pairs,
+                                    .paused_since_ns = UNKNOWN};
+    for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        books->blank.pattern_names[pattern] = names_add(names, waits_pattern_name(pattern));
+    for (size_t ending = 0; ending < COUNT_OF(ending_words); ending++)
+        books->blank.endings[ending] = names_add(names, ending_words[ending]);
+}
+
+static void account_process(struct analysis *analysis, void *state, struct process *process)
+{
+    struct books *books = state;
+    struct trace *trace = analysis->trace;
+    if (process->primary)
+        map_clear(&books->wait_pairs);
+    struct rank_row spare = {.rank = process->rank};
+    struct account account = books->blank;
+    account.process = process;
+    account.row = process->primary ? trace_row(trace, process) : &spare;
+    struct rank_row *row = account.row;
+    if (!trace->restored) {
+        row->start_ns = process->start_ns;
+        row->end_ns = process->last_ns;
+    }
+    PROCESS_EACH_EVENT (event, process)
+        count_event(&account, event);
+    VECTOR_EACH (capped, process->capped_totals)
+        count_capped(&account, capped);
+    if (!trace->restored)
+        close_account(&account);
+    map_clear(&account.open_regions);
+    row->useful_ns = max_i64(0, row->end_ns - row->start_ns - row->paused_ns - row->mpi_ns);
+    trace_row(trace, process)->dropped += process->dropped;
+}
+
+static void end(struct analysis *analysis, void *state)
+{
+    struct books *books = state;
+    struct trace *trace = analysis->trace;
+    tally_finish(&books->tally, trace->team);
+    map_clear(&books->wait_pairs);
+    TEAM_GATHER(trace->team, trace->summary->waits);
+    share_rows(trace);
     ranks_rate(trace->summary);
 }
+
+const struct sweep ranks_sweep = {sizeof(struct books), begin, account_process, end};

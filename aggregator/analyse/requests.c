@@ -9,8 +9,8 @@ struct handles {
     struct map ordinals;  /* from a communicator to its persistent collectives so far */
 };
 
-static int32_t world_rank(const struct trace *trace, const struct process *process,
-                          uint32_t communicator, int32_t peer)
+static inline int32_t world_rank(const struct trace *trace, const struct process *process,
+                                 uint32_t communicator, int32_t peer)
 {
     if (peer < 0)
         return peer == PEER_ROOT ? process->rank : peer;
@@ -107,9 +107,9 @@ static void start(struct handles *handles, struct event *events, size_t index)
     event->tag = model->tag;
     event->bytes = model->bytes;
     event->communicator = model->communicator;
-    /* Until collectives_match: which operation it is, and which request of the communicator. */
+    /* Until collectives_match; the tag says which request of the communicator it is. */
     if (event->action == ACTION_POST_COLLECTIVE)
-        event->instance = map_pair(model->operation, (uint32_t)model->tag);
+        event->instance = model->operation;
     post(handles, events, index);
 }
 
@@ -156,7 +156,8 @@ static void follow(const struct trace *trace, struct process *process, struct ha
     case ACTION_POST_SEND:
     case ACTION_POST_RECEIVE:
     case ACTION_POST_COLLECTIVE:
-        map_set(&handles->prepared, event->request, 0);
+        if (handles->prepared.count)
+            map_set(&handles->prepared, event->request, 0);
         if (event->flags & ROW_EXTRA)
             map_set(&handles->exchanges, event->request, index + 1);
         post(handles, events, index);
@@ -190,26 +191,26 @@ static void follow(const struct trace *trace, struct process *process, struct ha
     }
 }
 
-void requests_link(struct trace *trace)
+static void link_process(struct analysis *analysis, void *state, struct process *process)
 {
-    VECTOR_EACH (process, trace->processes) {
-        struct handles handles = {0};
-        for (size_t index = 0; index < process->event_count; index++) {
-            struct event *event = &process->events[index];
-            trace_step(trace);
-            if (!process->primary ||
-                (process->first_drop_ns && event->exit_ns >= process->first_drop_ns)) {
-                event->flags |= EVENT_AFTER_DROP;
-                map_clear(&handles.active);
-            }
-            if (event->action != ACTION_COMPLETE && action_is_mpi(event->action))
-                event->peer = world_rank(trace, process, event->communicator, event->peer);
-            follow(trace, process, &handles, index);
-            event->cause = 0;
+    const struct trace *trace = analysis->trace;
+    struct handles *handles = state;
+    int64_t first_drop_ns = process->first_drop_ns ? process->first_drop_ns : INT64_MAX;
+    first_drop_ns = process->primary ? first_drop_ns : INT64_MIN;
+    PROCESS_EACH_EVENT (event, process) {
+        if (event->exit_ns >= first_drop_ns) {
+            event->flags |= EVENT_AFTER_DROP;
+            map_clear(&handles->active);
         }
-        map_clear(&handles.active);
-        map_clear(&handles.prepared);
-        map_clear(&handles.exchanges);
-        map_clear(&handles.ordinals);
+        if (event->action != ACTION_COMPLETE && action_is_mpi(event->action))
+            event->peer = world_rank(trace, process, event->communicator, event->peer);
+        follow(trace, process, handles, (size_t)(event - process->events));
+        event->request = 0;
     }
+    map_clear(&handles->active);
+    map_clear(&handles->prepared);
+    map_clear(&handles->exchanges);
+    map_clear(&handles->ordinals);
 }
+
+const struct sweep requests_sweep = {sizeof(struct handles), NULL, link_process, NULL};

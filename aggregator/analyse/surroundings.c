@@ -1,19 +1,10 @@
 #include "aggregator/analyse/surroundings.h"
 
+#include "aggregator/analyse/launches.h"
 #include "common/ranklist.h"
 
 #include <math.h>
 #include <string.h>
-
-/* The device of the rank's last kernel, or -1. */
-static int32_t device_of(const struct process *process)
-{
-    for (size_t index = process->device_event_count; index-- > 0;) {
-        if (process->device_events[index].action == DEVICE_KERNEL)
-            return process->device_events[index].device;
-    }
-    return -1;
-}
 
 static double length_of(const char *list)
 {
@@ -38,7 +29,7 @@ double *surroundings_counter(const struct trace *trace, const char *name)
             values[trace_primary(trace, counter->rank)->row] = counter->mean;
     }
     VECTOR_EACH (process, trace->processes) {
-        uint64_t found = by_device.count ? map_get(&by_device, (uint64_t)device_of(process)) : 0;
+        uint64_t found = by_device.count ? map_get(&by_device, (uint64_t)process->last_device) : 0;
         if (found)
             values[process->row] = summary->counters.items[found - 1].mean;
     }
@@ -66,7 +57,7 @@ double *surroundings_ranks_per_device(const struct trace *trace)
 {
     double *values = suspect_values(trace->summary, NAN);
     VECTOR_EACH (process, trace->processes) {
-        int32_t device = device_of(process);
+        int32_t device = process->last_device;
         if (device >= 0)
             values[process->row] =
                 length_of(trace_text(trace, trace->summary->devices.items[device].ranks));
@@ -78,8 +69,8 @@ uint64_t *surroundings_devices(const struct trace *trace)
 {
     uint64_t *keys = memory_array(trace->summary->ranks.count, sizeof *keys);
     VECTOR_EACH (process, trace->processes) {
-        if (device_of(process) >= 0)
-            keys[process->row] = (uint64_t)device_of(process) + 1;
+        if (process->last_device >= 0)
+            keys[process->row] = (uint64_t)process->last_device + 1;
     }
     return keys;
 }
@@ -93,17 +84,6 @@ uint64_t *surroundings_cpu_sets(const struct trace *trace)
     return keys;
 }
 
-static name_id code_hash_of(const struct trace *trace, const struct process *process,
-                            name_id kernel)
-{
-    for (size_t index = 0; index < process->device_event_count; index++) {
-        const struct device_event *event = &process->device_events[index];
-        if (event->name == kernel && event->code_object)
-            return trace->summary->code_objects.items[event->code_object - 1].hash;
-    }
-    return 0;
-}
-
 bool surroundings_code_differs(const struct trace *trace, const struct suspect *suspect,
                                name_id kernel)
 {
@@ -114,8 +94,9 @@ bool surroundings_code_differs(const struct trace *trace, const struct suspect *
     struct map sides = {0};
     uint64_t seen = 0;
     bool shared = false;
+    struct launches *launches = launches_ask(trace, kernel, (struct stretch){0});
     VECTOR_EACH (process, trace->processes) {
-        name_id hash = code_hash_of(trace, process, kernel);
+        name_id hash = launches[trace_number(trace, process)].code_hash;
         uint64_t side = suspect->guilty[process->row] ? ON_GUILTY : ON_OTHERS;
         if (!hash)
             continue;
@@ -123,6 +104,7 @@ bool surroundings_code_differs(const struct trace *trace, const struct suspect *
         map_set(&sides, hash, map_get(&sides, hash) | side);
         shared |= map_get(&sides, hash) == (ON_OTHERS | ON_GUILTY);
     }
+    free(launches);
     map_clear(&sides);
     return seen == (ON_OTHERS | ON_GUILTY) && !shared;
 }
@@ -143,7 +125,7 @@ bool surroundings_are_whole_nodes(const struct trace *trace, const struct suspec
 char *surroundings_name_device(const struct trace *trace, const struct suspect *suspect)
 {
     const struct summary *summary = trace->summary;
-    int32_t device = device_of(trace_primary(trace, suspect->ranks.items[0]));
+    int32_t device = trace_primary(trace, suspect->ranks.items[0])->last_device;
     if (device < 0)
         return memory_format("unknown");
     const struct device_summary_row *row = &summary->devices.items[device];

@@ -53,13 +53,12 @@ static struct part largest_part(const struct analysis *analysis, const struct su
     VECTOR(struct part) sums = {0};
     struct map places = {0};
     VECTOR_EACH (part, activities->parts) {
-        const struct usage *usage = &activities->usages.items[part->usage];
-        if (usage->activity != suspect->activity)
+        if (part->activity != suspect->activity)
             continue;
         size_t place = map_place(&places, map_pair(part->kind, part->name), sums.count);
         if (place == sums.count)
             *VECTOR_ADD(sums) = (struct part){.kind = part->kind, .name = part->name};
-        bool guilty = suspect->guilty[trace_primary(analysis->trace, usage->rank)->row];
+        bool guilty = suspect->guilty[trace_primary(analysis->trace, part->rank)->row];
         sums.items[place].time_ns +=
             (int64_t)((guilty ? 1 : -weight) * (double)part->time_ns / fmax(1, counts[guilty]));
     }

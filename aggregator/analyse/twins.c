@@ -79,10 +79,9 @@ static bool are_twins(const struct activities *activities, const struct trace *t
                      activities->all.items[second->activity].sites, exactly);
 }
 
-static bool join(const struct activities *activities, const struct trace *trace, size_t words,
+static void join(const struct activities *activities, const struct trace *trace, size_t words,
                  struct candidate *candidates, size_t count, bool exactly)
 {
-    bool joined = false;
     for (struct candidate *first = candidates; first < candidates + count; first++) {
         for (struct candidate *second = first + 1; !first->twin && second < candidates + count;
              second++) {
@@ -91,28 +90,28 @@ static bool join(const struct activities *activities, const struct trace *trace,
             for (size_t word = 0; word < words; word++)
                 first->ranks[word] |= second->ranks[word];
             second->twin = first;
-            joined = true;
         }
     }
-    return joined;
 }
 
-bool twins_join(struct activities *activities, const struct trace *trace)
+uint32_t *twins_find(const struct activities *activities, const struct trace *trace)
 {
     size_t words = trace->summary->ranks.count / 64 + 1;
     size_t count = 0;
     struct candidate *candidates = choose(activities, trace, words, &count);
     /* Those with a call site in common come first, then those that only share their functions. */
-    bool joined = join(activities, trace, words, candidates, count, true);
-    joined |= join(activities, trace, words, candidates, count, false);
+    join(activities, trace, words, candidates, count, true);
+    join(activities, trace, words, candidates, count, false);
+    uint32_t *counts_as = memory_array(activities->all.count, sizeof *counts_as);
+    for (uint32_t activity = 0; activity < activities->all.count; activity++)
+        counts_as[activity] = activity;
     for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
         const struct candidate *eldest = candidate;
         while (eldest->twin)
             eldest = eldest->twin;
-        const uint32_t *sites = activities->all.items[candidate->activity].sites;
-        map_set(&activities->activity_places, map_pair(sites[0], sites[1]), eldest->activity + 1);
+        counts_as[candidate->activity] = eldest->activity;
         free(candidate->ranks);
     }
     free(candidates);
-    return joined;
+    return counts_as;
 }

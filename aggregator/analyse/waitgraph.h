@@ -2,13 +2,15 @@
 #ifndef RANKSKEW_WAITGRAPH_H
 #define RANKSKEW_WAITGRAPH_H
 
-#include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/stands.h"
 
 /* A rank, or a collective: its ranks point to it, and it to those that have not come. */
 struct vertex {
     const struct process *process; /* NULL for a collective */
     const struct event *call;      /* that it is blocked in, or NULL */
-    const struct instance *mismatch;
+    const struct stand *stand;
+    const struct need *needs;
+    const struct sequence *mismatch;
     int64_t for_ns;
     name_id doing;
     bool stuck;          /* blocked for too long to be the job's ordinary course */
@@ -23,7 +25,8 @@ struct waitgraph {
     struct map collectives;
 };
 
-struct waitgraph waitgraph_build(const struct analysis *analysis);
+/* `stands` must outlive it. */
+struct waitgraph waitgraph_build(const struct analysis *analysis, struct packet *stands);
 void waitgraph_clear(struct waitgraph *graph);
 
 #endif

@@ -1,9 +1,22 @@
 /* Wait states, as docs/findings.md defines them. */
 #include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/order.h"
+#include "aggregator/analyse/sends.h"
+
+#include <string.h>
 
 struct cause {
     event_ref ref; /* the call that was waited for; 0 for none */
+    int64_t entry_ns;
     enum wait_pattern pattern;
+};
+
+/* The pass over one process. */
+struct search {
+    struct analysis *analysis;
+    struct trace *trace;
+    struct process *process;
+    uint64_t first_wait; /* of the process, in the trace's spill */
 };
 
 const char *waits_pattern_name(enum wait_pattern pattern)
@@ -20,91 +33,167 @@ const char *waits_pattern_name(enum wait_pattern pattern)
     return names[pattern];
 }
 
-static struct cause collective_cause(const struct analysis *analysis, int32_t rank,
-                                     const struct event *event)
+static void read_receipts(const struct search *search)
 {
+    const struct process *process = search->process;
+    parcel_vector parcels =
+        mail_parcels(&search->analysis->receipts, trace_number(search->trace, process));
+    uint64_t paced_row = 0;
+    VECTOR_EACH (parcel, parcels) {
+        spill_pace();
+        for (uint64_t index = parcel->first; index < parcel->first + parcel->count; index++) {
+            const struct receipt *receipt = mail_record(&search->analysis->receipts, index);
+            if (index + 8 < parcel->first + parcel->count)
+                __builtin_prefetch(&process->events[receipt[8].row]);
+            if ((receipt->row - paced_row) * sizeof(struct event) >= MIB) {
+                paced_row = receipt->row;
+                spill_pace();
+            }
+            process->events[receipt->row].partner = (uint32_t)index;
+            process->events[receipt->row].flags |= EVENT_MATCHED;
+        }
+    }
+}
+
+static struct cause collective_cause(const struct search *search, const struct event *event)
+{
+    const struct analysis *analysis = search->analysis;
     const struct instance *instance = collectives_instance(&analysis->collectives, event);
-    switch (collectives_kind(analysis->trace, instance)) {
+    switch (collectives_kind(search->trace, instance)) {
     case OPERATION_BARRIER:
-        return (struct cause){instance->latest, PATTERN_BARRIER};
+        return (struct cause){instance->latest, instance->latest_entry_ns, PATTERN_BARRIER};
     case OPERATION_ALL_TO_ALL:
     case OPERATION_LOOSE_ALL:
-        return (struct cause){instance->latest, PATTERN_ALL_TO_ALL};
+        return (struct cause){instance->latest, instance->latest_entry_ns, PATTERN_ALL_TO_ALL};
     case OPERATION_ONE_TO_ALL:
-        return (struct cause){event->peer == PEER_NONE ? 0 : instance->root,
-                              PATTERN_LATE_BROADCAST};
+        return (struct cause){
+            event->peer != PEER_NONE && instance->first.is_root ? instance->pivot : 0,
+            clocks_convert(&analysis->clocks, trace_process(search->trace, instance->pivot)->node,
+                           instance->pivot_entry_ns),
+            PATTERN_LATE_BROADCAST};
     case OPERATION_ALL_TO_ONE:
-        return (struct cause){event->peer == rank ? instance->latest : 0, PATTERN_EARLY_REDUCE};
+        return (struct cause){event->peer == search->process->rank ? instance->latest : 0,
+                              instance->latest_entry_ns, PATTERN_EARLY_REDUCE};
     default:
         return (struct cause){0};
     }
 }
 
 /* What a row waited for, if it was the end of an operation. */
-static struct cause find_cause(const struct analysis *analysis, int32_t rank,
-                               const struct event *event)
+static struct cause find_cause(const struct search *search, const struct event *event)
 {
     const struct event *operation = event->action == ACTION_COMPLETE ? event + event->link : event;
-    bool ends_here = event->action == ACTION_PROBE || event_completion(operation) == event;
-    if (!(operation->flags & EVENT_MATCHED) || !ends_here || event->flags & ROW_UNFINISHED)
+    if (!(operation->flags & EVENT_MATCHED) || event->flags & ROW_UNFINISHED ||
+        (event->action != ACTION_PROBE && event_completion(operation) != event))
         return (struct cause){0};
     if (event_is_collective(operation))
-        return collective_cause(analysis, rank, operation);
-    if (!event_sends(operation))
-        return (struct cause){operation->partner, PATTERN_LATE_SENDER};
-    bool held_up = trace_event(analysis->trace, operation->partner)->entry_ns < event->exit_ns;
-    return (struct cause){held_up ? operation->partner : 0, PATTERN_LATE_RECEIVER};
+        return collective_cause(search, operation);
+    const struct clocks *clocks = &search->analysis->clocks;
+    if (event_sends(operation)) {
+        const struct receipt *receipt =
+            mail_record(&search->analysis->receipts, operation->partner);
+        int64_t entry_ns = clocks_convert(
+            clocks, trace_process(search->trace, receipt->receive)->node, receipt->entry_ns);
+        bool held_up = entry_ns > operation->entry_ns && entry_ns < event->exit_ns;
+        return (struct cause){held_up ? receipt->receive : 0, entry_ns, PATTERN_LATE_RECEIVER};
+    }
+    const struct send *send = sends_at(search->trace, operation->partner);
+    __builtin_prefetch(send + 8);
+    return (struct cause){
+        event_ref_to(send->process, send->row),
+        clocks_convert(clocks, sends_sender(search->trace, send)->node, send->entry_ns),
+        PATTERN_LATE_SENDER};
+}
+
+/* The wait of `call`, made if need be. Rows are numbered as far as `reached`. */
+static struct wait *wait_of(struct search *search, struct event *call, const struct event *reached)
+{
+    struct spill *waits = &search->trace->waits;
+    uint32_t row = (uint32_t)(call - search->process->events);
+    uint64_t place = search->first_wait + call->waits_before;
+    if (place < waits->count && ((struct wait *)waits->data)[place].row == row)
+        return (struct wait *)waits->data + place;
+    spill_append(waits);
+    struct wait *wait = (struct wait *)waits->data + place;
+    if (place + 1 < waits->count)
+        memmove(wait + 1, wait, (waits->count - 1 - place) * sizeof *wait);
+    *wait = (struct wait){.row = row, .is_main = event_is_main(search->process, call)};
+    while (call < reached)
+        (++call)->waits_before++;
+    return wait;
 }
 
 /* A call that ends several operations counts its longest wait only. */
-static void offer(struct event *call, struct cause cause, int64_t until_ns)
+static void offer(struct search *search, struct event *call, const struct event *reached,
+                  const struct cause *cause)
 {
-    int64_t wait_ns = min_i64(until_ns, call->exit_ns) - call->entry_ns;
+    int64_t wait_ns = min_i64(cause->entry_ns, call->exit_ns) - call->entry_ns;
     /* Of a run of polls, only the share inside MPI is MPI's time. */
     if (call->action == ACTION_POLLS && wait_ns > 0)
         wait_ns = (int64_t)((double)wait_ns * (double)call->inside_ns /
                             (double)(call->exit_ns - call->entry_ns));
-    if (wait_ns > call->wait_ns) {
-        call->wait_ns = wait_ns;
-        call->cause = cause.ref;
-        call->pattern = (uint8_t)cause.pattern;
+    struct wait *wait = wait_ns > 0 ? wait_of(search, call, reached) : NULL;
+    if (wait && wait_ns > wait->wait_ns) {
+        wait->wait_ns = wait_ns;
+        wait->until_ns = cause->entry_ns;
+        wait->cause = cause->ref;
+        wait->pattern = (uint8_t)cause->pattern;
     }
 }
 
-static void charge_call(const struct process *process, struct event *row, struct cause cause,
-                        int64_t until_ns)
+static void charge_call(struct search *search, struct event *row, const struct cause *cause)
 {
     enum {
         FURTHEST_POLL = 64
     };
+    const struct event *first = search->process->events;
     struct event *call = row;
-    while (call > process->events && (call->thread != row->thread || call->flags & ROW_EXTRA))
+    while (call > first && (call->thread != row->thread || call->flags & ROW_EXTRA))
         call--;
-    offer(call, cause, until_ns);
+    offer(search, call, row, cause);
     /* The tests and probes that led up to the call were waiting for the same thing. */
-    for (ptrdiff_t back = 1; back <= min_i64(FURTHEST_POLL, call - process->events); back++) {
+    for (ptrdiff_t back = 1; back <= min_i64(FURTHEST_POLL, call - first); back++) {
         struct event *earlier = call - back;
         if (earlier->thread == call->thread && earlier->action != ACTION_POLLS)
             break;
         if (earlier->thread == call->thread)
-            offer(earlier, cause, until_ns);
+            offer(search, earlier, row, cause);
     }
 }
 
-void waits_find(struct analysis *analysis)
+static void search_process(struct search *search)
 {
-    struct trace *trace = analysis->trace;
-    VECTOR_EACH (process, trace->processes) {
-        for (struct event *event = process->events; event < process->events + process->event_count;
-             event++) {
-            trace_step(trace);
-            struct cause cause = find_cause(analysis, process->rank, event);
-            if (!cause.ref || trace_process(trace, cause.ref) == process)
-                continue;
-            int64_t until_ns = trace_event(trace, cause.ref)->entry_ns;
-            bool after_polls = event > process->events && event[-1].action == ACTION_POLLS;
-            if (until_ns > event->entry_ns || after_polls)
-                charge_call(process, event, cause, until_ns);
-        }
+    struct trace *trace = search->trace;
+    struct process *process = search->process;
+    uint32_t own = trace_number(trace, process);
+    search->first_wait = trace->waits.count;
+    PROCESS_EACH_EVENT (event, process) {
+        event->waits_before = (uint32_t)(trace->waits.count - search->first_wait);
+        struct cause cause = find_cause(search, event);
+        if (cause.ref && event_ref_process(cause.ref) != own &&
+            (cause.entry_ns > event->entry_ns ||
+             (event > process->events && event[-1].action == ACTION_POLLS)))
+            charge_call(search, event, &cause);
     }
+    process->wait_count = trace->waits.count - search->first_wait;
 }
+
+static void find_in_process(struct analysis *analysis, void *state, struct process *process)
+{
+    (void)state;
+    struct search search = {.analysis = analysis, .trace = analysis->trace, .process = process};
+    read_receipts(&search);
+    search_process(&search);
+    /* This holds until the next process adds its own. */
+    if (process->wait_count)
+        process->waits = (struct wait *)analysis->trace->waits.data + search.first_wait;
+}
+
+static void end(struct analysis *analysis, void *state)
+{
+    (void)state;
+    mail_destroy(&analysis->receipts);
+    trace_seal_waits(analysis->trace);
+}
+
+const struct sweep waits_sweep = {0, NULL, find_in_process, end};

@@ -135,29 +135,28 @@ const char *cli_each_value(const struct command_line *line, const char *name, si
 int cli_obtain(const struct command_line *line, const char *path, enum merge_mode mode,
                struct merged *merged)
 {
-    return cli_obtain_by(line, (struct step_flags){"step", "run"}, path, mode, merged);
+    return cli_obtain_by(line, (struct step_flags){"step", "run"},
+                         &(struct merge_request){.mode = mode, .path = path}, merged);
 }
 
-int cli_obtain_by(const struct command_line *line, struct step_flags flags, const char *path,
-                  enum merge_mode mode, struct merged *merged)
+int cli_obtain_by(const struct command_line *line, struct step_flags flags,
+                  const struct merge_request *given, struct merged *merged)
 {
     struct error error;
     char writer[PATH_MAX] = INSTALL_WRITER;
     const char *run = cli_value(line, flags.run);
     char *end = NULL;
-    struct merge_request request = {.mode = mode,
-                                    .path = path,
-                                    .step = cli_value(line, flags.step),
-                                    .run = run ? strtoll(run, &end, 10) : 0,
-                                    .output =
-                                        mode == MERGE_ALWAYS ? cli_value(line, "output") : NULL,
-                                    .writer = writer};
+    struct merge_request request = *given;
+    request.step = cli_value(line, flags.step);
+    request.run = run ? strtoll(run, &end, 10) : 0;
+    request.writer = writer;
     if (run && (*end || request.run < 1))
         return cli_complain(EXIT_USAGE, "--%s: '%s' is not a number from 1 on", flags.run, run);
     /* Where job.h5 may be written. A job file that is named itself is only read. */
     struct stat status;
-    bool writes = mode != MERGE_IN_MEMORY && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    if (writes && !path_check_links(request.output ? request.output : path, &error))
+    bool writes = request.mode != MERGE_IN_MEMORY && stat(request.path, &status) == 0 &&
+                  S_ISDIR(status.st_mode);
+    if (writes && !path_check_links(request.output ? request.output : request.path, &error))
         return cli_complain(EXIT_FAILED, "%s", error.text);
     /* Only a killed job needs the writer, and recovery then says that it is missing. */
     cli_find_part(INSTALL_WRITER, writer, NULL);

@@ -71,18 +71,18 @@ bool cli_find_part(const char *part, char path[PATH_MAX], struct error *error);
         "run", 0, "N", "which run, if the step holds several", "the last" \
     }
 
-/* Reads the job at `path` as those flags and --output say, and tells which step it took.
+/* Reads the job at `path` as those flags say, and tells which step it took.
  * Returns an exit status; with EXIT_DONE, the caller clears `merged`. */
 int cli_obtain(const struct command_line *line, const char *path, enum merge_mode mode,
                struct merged *merged);
 
-/* The same for a command's second job, whose step and run have flags of other names. */
+/* The same with more of the request given. A command's second job has flags of other names. */
 struct step_flags {
     const char *step;
     const char *run;
 };
 
-int cli_obtain_by(const struct command_line *line, struct step_flags flags, const char *path,
-                  enum merge_mode mode, struct merged *merged);
+int cli_obtain_by(const struct command_line *line, struct step_flags flags,
+                  const struct merge_request *given, struct merged *merged);
 
 #endif

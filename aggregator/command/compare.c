@@ -109,8 +109,10 @@ static int run(const struct command_line *line)
     if (status == EXIT_DONE)
         status = cli_obtain(line, sides[SIDE_A].path, MERGE_IF_STALE, &merged[SIDE_A]);
     if (status == EXIT_DONE && two_runs)
-        status = cli_obtain_by(line, (struct step_flags){"against-step", "against-run"},
-                               sides[SIDE_B].path, MERGE_IF_STALE, &merged[SIDE_B]);
+        status = cli_obtain_by(
+            line, (struct step_flags){"against-step", "against-run"},
+            &(struct merge_request){.mode = MERGE_IF_STALE, .path = sides[SIDE_B].path},
+            &merged[SIDE_B]);
     sides[SIDE_A].summary = merged[SIDE_A].summary;
     sides[SIDE_B].summary = merged[two_runs ? SIDE_B : SIDE_A].summary;
     if (status == EXIT_DONE && !two_runs)

@@ -1,10 +1,12 @@
 #include "aggregator/merge/events.h"
 
+#include "aggregator/analyse/sends.h"
 #include "aggregator/merge/members.h"
 #include "aggregator/result/activitymap.h"
 #include "aggregator/util/progress.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Enough for a terminal. A page makes a finer map from the timeline. */
 enum {
@@ -15,9 +17,11 @@ enum {
 struct writer {
     struct trace *trace;
     const struct collectives *collectives;
+    const struct clocks *clocks;
     struct activitybins *bins;
+    VECTOR(struct timeline_index) index;
     struct timeline_index *range; /* of the rank at hand */
-    struct columns *tables[TIMELINE_TABLE_COUNT];
+    struct shard *tables[TIMELINE_TABLE_COUNT];
     name_id pattern_names[PATTERN_COUNT];
     name_id gpu_wait_name;
     name_id pause_name;
@@ -52,8 +56,8 @@ static const struct event *posting_of(const struct event *event)
     return ends ? event + event->link : event;
 }
 
-static struct timeline_action action_of(const struct writer *writer, const struct process *process,
-                                        const struct event *event)
+static ALWAYS_INLINE struct timeline_action
+action_of(const struct writer *writer, const struct process *process, const struct event *event)
 {
     const struct event *posting = posting_of(event);
     return (struct timeline_action){
@@ -64,7 +68,7 @@ static struct timeline_action action_of(const struct writer *writer, const struc
         .communicator = event->communicator,
         .peer = event->peer,
         .tag = event_is_collective(event) || event->peer == PEER_NONE ? 0 : event->tag,
-        .request = posting ? (uint32_t)((posting - process->events) % UINT32_MAX) + 1 : 0,
+        .request = posting ? (uint32_t)(posting - process->events) + 1 : 0,
         .action = event_sends(event) && !is_send(event) ? ACTION_CALL : event->action,
         .posted_as = posting && posting != event ? posting->action : 0,
     };
@@ -74,15 +78,17 @@ static void write_call(struct writer *writer, const struct process *process,
                        const struct event *event)
 {
     bool polls = event->action == ACTION_POLLS;
+    const struct wait *wait = event_wait(process, event);
     struct timeline_action action = action_of(writer, process, event);
-    struct timeline_call *call = columns_append(writer->tables[TIMELINE_CALLS]);
+    struct timeline_call *call = shard_append(writer->tables[TIMELINE_CALLS]);
     *call = (struct timeline_call){
         .start_ns = event->entry_ns,
         .duration_ns = event->exit_ns - event->entry_ns,
         .mpi_ns = event_inside_ns(event),
-        .wait_ns = event->wait_ns,
+        .wait_ns = wait ? wait->wait_ns : 0,
+        .late_by_ns = wait ? wait->until_ns - event->entry_ns - wait->wait_ns : 0,
         .bytes = action.bytes,
-        .count = polls ? (uint32_t)event->polls : !(event->flags & ROW_UNFINISHED),
+        .count = polls ? event->polls : !(event->flags & ROW_UNFINISHED),
         .rank = process->rank,
         .thread = action.thread,
         .name = trace_operation(writer->trace, event)->name,
@@ -90,17 +96,14 @@ static void write_call(struct writer *writer, const struct process *process,
         .communicator = event->communicator,
         .peer = event->peer,
         .tag = action.tag,
-        .late_rank = event->wait_ns ? trace_process(writer->trace, event->cause)->rank : -1,
-        .wait_pattern = writer->pattern_names[event->pattern],
+        .late_rank = wait ? trace_process(writer->trace, wait->cause)->rank : -1,
+        .wait_pattern = writer->pattern_names[wait ? wait->pattern : PATTERN_NONE],
         .kind = (uint8_t)trace_operation(writer->trace, event)->kind,
         .action = action.action,
         .request = action.request,
         .posted_as = action.posted_as,
         .synchronised = synchronises(writer, event),
     };
-    if (event->wait_ns)
-        call->late_by_ns =
-            trace_event(writer->trace, event->cause)->entry_ns - event->entry_ns - event->wait_ns;
     writer->range->longest_call_ns = max_i64(writer->range->longest_call_ns, call->duration_ns);
     activitybins_add_call(writer->bins, call);
 }
@@ -109,25 +112,25 @@ static void write_transfer(struct writer *writer, const struct process *process,
                            const struct event *receive)
 {
     const struct event *completion = event_completion(receive);
-    const struct event *send = trace_event(writer->trace, receive->partner);
-    const struct process *sender = trace_process(writer->trace, receive->partner);
-    if (completion)
-        *(struct timeline_transfer *)columns_append(writer->tables[TIMELINE_TRANSFERS]) =
-            (struct timeline_transfer){
-                .send_ns = send->entry_ns,
-                .receive_ns = completion->exit_ns,
-                .bytes = send->flags & ROW_UNFINISHED ? receive->bytes : send->bytes,
-                .from = sender->rank,
-                .to = process->rank,
-                .from_thread = thread_number(sender, 0, send->thread),
-                .to_thread = thread_number(process, 0, completion->thread),
-                .communicator = receive->communicator,
-                .tag = send->tag,
-            };
+    const struct send *send = sends_at(writer->trace, receive->partner);
+    const struct process *sender = sends_sender(writer->trace, send);
+    __builtin_prefetch(send + 8);
+    *(struct timeline_transfer *)shard_append(writer->tables[TIMELINE_TRANSFERS]) =
+        (struct timeline_transfer){
+            .send_ns = clocks_convert(writer->clocks, sender->node, send->entry_ns),
+            .receive_ns = completion->exit_ns,
+            .bytes = send->is_unfinished ? receive->bytes : send->bytes,
+            .from = sender->rank,
+            .to = process->rank,
+            .from_thread = thread_number(sender, 0, send->thread),
+            .to_thread = thread_number(process, 0, completion->thread),
+            .communicator = receive->communicator,
+            .tag = send->tag,
+        };
 }
 
 static void write_span(struct writer *writer, const struct process *process,
-                       const struct event *event, int64_t *paused_ns)
+                       const struct event *event, int64_t paused_ns)
 {
     struct timeline_span span = {.start_ns = event->entry_ns,
                                  .duration_ns = event->exit_ns - event->entry_ns,
@@ -136,31 +139,25 @@ static void write_span(struct writer *writer, const struct process *process,
                                      thread_number(process, writer->process_in_rank, event->thread),
                                  .name = writer->gpu_wait_name,
                                  .kind = SPAN_GPU_WAIT};
-    if (event->action == ACTION_PAUSE)
-        *paused_ns = event->entry_ns;
     if (event->action == ACTION_REGION_BEGIN) {
         span.kind = SPAN_REGION;
         span.name = event->region;
         span.depth = (uint8_t)event->tag;
         span.duration_ns = event->region_ns;
-    } else if ((event->action == ACTION_RESUME || event->action == ACTION_END) &&
-               *paused_ns != UNKNOWN) {
+    } else if (event->action != ACTION_GPU_WAIT) {
         span.kind = SPAN_PAUSE;
         span.name = writer->pause_name;
-        span.start_ns = *paused_ns;
-        span.duration_ns = event->entry_ns - *paused_ns;
-        *paused_ns = UNKNOWN;
-    } else if (event->action != ACTION_GPU_WAIT) {
-        return;
+        span.start_ns = paused_ns;
+        span.duration_ns = event->entry_ns - paused_ns;
     }
-    *(struct timeline_span *)columns_append(writer->tables[TIMELINE_SPANS]) = span;
+    *(struct timeline_span *)shard_append(writer->tables[TIMELINE_SPANS]) = span;
     activitybins_add_span(writer->bins, &span);
 }
 
 static void write_device_event(struct writer *writer, const struct process *process,
                                const struct device_event *event)
 {
-    struct timeline_device *operation = columns_append(writer->tables[TIMELINE_DEVICE]);
+    struct timeline_device *operation = shard_append(writer->tables[TIMELINE_DEVICE]);
     *operation = (struct timeline_device){
         .launch_ns = event->launch_ns,
         .start_ns = event->start_ns,
@@ -190,7 +187,7 @@ static void write_sample(struct writer *writer, const struct process *process,
     const struct trace *trace = writer->trace;
     const struct series *series = &trace->series.items[sample->series];
     if (series->kind != COUNTER_ADDRESS)
-        *(struct timeline_sample *)columns_append(writer->tables[TIMELINE_SAMPLES]) =
+        *(struct timeline_sample *)shard_append(writer->tables[TIMELINE_SAMPLES]) =
             (struct timeline_sample){.time_ns = sample->time_ns,
                                      .value = sample->value,
                                      .rank = process->rank,
@@ -200,51 +197,95 @@ static void write_sample(struct writer *writer, const struct process *process,
                                      .series = sample->series,
                                      .kind = (uint8_t)series->kind,
                                      .scope = (uint8_t)series->scope};
-    else if (process->primary)
-        *(struct timeline_function *)columns_append(writer->tables[TIMELINE_FUNCTIONS]) =
+    else
+        *(struct timeline_function *)shard_append(writer->tables[TIMELINE_FUNCTIONS]) =
             (struct timeline_function){sample->time_ns, series->period_ns, process->rank,
                                        trace->code_places.items[sample->site].function};
 }
 
+/* Which table a row goes to, or TIMELINE_TABLE_COUNT for none. A receive may add a transfer. */
+struct sorter {
+    bool is_paused;
+    int64_t paused_ns;
+};
+
+static inline enum timeline_table table_of_event(struct sorter *sorter, const struct event *event)
+{
+    if (action_is_mpi(event->action))
+        return event->flags & ROW_PAUSED  ? TIMELINE_TABLE_COUNT
+               : event->flags & ROW_EXTRA ? TIMELINE_FURTHER_ACTIONS
+                                          : TIMELINE_CALLS;
+    bool resumes =
+        sorter->is_paused && (event->action == ACTION_RESUME || event->action == ACTION_END);
+    if (event->action == ACTION_PAUSE)
+        *sorter = (struct sorter){true, event->entry_ns};
+    sorter->is_paused &= !resumes;
+    return resumes || event->action == ACTION_REGION_BEGIN || event->action == ACTION_GPU_WAIT
+               ? TIMELINE_SPANS
+               : TIMELINE_TABLE_COUNT;
+}
+
+static inline bool adds_transfer(const struct event *event)
+{
+    return event_receives(event) && event->flags & EVENT_MATCHED && event_completion(event);
+}
+
+static enum timeline_table table_of_sample(const struct trace *trace, const struct process *process,
+                                           const struct sample *sample)
+{
+    bool is_address = trace->series.items[sample->series].kind == COUNTER_ADDRESS;
+    if (sample->unselected || (is_address && !process->primary))
+        return TIMELINE_TABLE_COUNT;
+    return is_address ? TIMELINE_FUNCTIONS : TIMELINE_SAMPLES;
+}
+
+static void count_rows(const struct trace *trace, uint64_t counts[TIMELINE_TABLE_COUNT + 1])
+{
+    TRACE_EACH_OWN (process, trace) {
+        struct sorter sorter = {0};
+        PROCESS_EACH_EVENT (event, process) {
+            counts[table_of_event(&sorter, event)]++;
+            counts[TIMELINE_TRANSFERS] += adds_transfer(event);
+        }
+        counts[TIMELINE_DEVICE] += process->device_event_count;
+        SPILL_EACH (sample, process->samples, process->sample_count)
+            counts[table_of_sample(trace, process, sample)]++;
+    }
+}
+
 static void write_process(struct writer *writer, const struct process *process)
 {
-    struct trace *trace = writer->trace;
-    int64_t paused_ns = UNKNOWN;
-    for (const struct event *event = process->events;
-         event < process->events + process->event_count; event++) {
-        trace_step(trace);
-        if (!action_is_mpi(event->action))
-            write_span(writer, process, event, &paused_ns);
-        else if (!(event->flags & (ROW_EXTRA | ROW_PAUSED)))
+    struct sorter sorter = {0};
+    PROCESS_EACH_EVENT (event, process) {
+        enum timeline_table table = table_of_event(&sorter, event);
+        if (table == TIMELINE_CALLS)
             write_call(writer, process, event);
-        if ((event->flags & (ROW_EXTRA | ROW_PAUSED)) == ROW_EXTRA)
-            *(struct timeline_action *)columns_append(writer->tables[TIMELINE_FURTHER_ACTIONS]) =
+        else if (table == TIMELINE_FURTHER_ACTIONS)
+            *(struct timeline_action *)shard_append(writer->tables[table]) =
                 action_of(writer, process, event);
-        if (event_receives(event) && event->flags & EVENT_MATCHED)
+        else if (table == TIMELINE_SPANS)
+            write_span(writer, process, event, sorter.paused_ns);
+        if (adds_transfer(event))
             write_transfer(writer, process, event);
     }
-    for (size_t index = 0; index < process->device_event_count; index++) {
-        trace_step(trace);
-        write_device_event(writer, process, &process->device_events[index]);
-    }
-    for (const struct sample *sample = process->samples;
-         sample < process->samples + process->sample_count; sample++) {
-        trace_step(trace);
-        if (!sample->unselected)
+    SPILL_EACH (event, process->device_events, process->device_event_count)
+        write_device_event(writer, process, event);
+    SPILL_EACH (sample, process->samples, process->sample_count) {
+        if (table_of_sample(writer->trace, process, sample) != TIMELINE_TABLE_COUNT)
             write_sample(writer, process, sample);
     }
 }
 
-static void write_ranks(struct writer *writer, struct columns *index,
-                        const struct transfer_source *transfers)
+static void write_ranks(struct writer *writer, const struct transfer_source *transfers)
 {
-    VECTOR_EACH (process, writer->trace->processes) {
+    progress_begin("writing the timeline", writer->trace->end_own - writer->trace->first_own);
+    TRACE_EACH_OWN (process, writer->trace) {
         writer->process_in_rank = process->primary ? 0 : writer->process_in_rank + 1;
         if (process->primary || !writer->range) {
-            writer->range = columns_append(index);
-            *writer->range = (struct timeline_index){.rank = process->rank};
+            writer->range = VECTOR_ADD(writer->index);
+            writer->range->rank = process->rank;
             for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
-                writer->range->first[table] = columns_count(writer->tables[table]);
+                writer->range->first[table] = writer->tables[table]->next_row;
             activitybins_begin_rank(writer->bins, process->row);
         }
         write_process(writer, process);
@@ -255,8 +296,46 @@ static void write_ranks(struct writer *writer, struct columns *index,
             writer->range->longest_call_ns = UNKNOWN;
         for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
             writer->range->count[table] =
-                columns_count(writer->tables[table]) - writer->range->first[table];
+                writer->tables[table]->next_row - writer->range->first[table];
+        progress_advance(1);
     }
+}
+
+/* Which ranks get a row of their own depends on what only the leader knows. */
+static struct activitybins *open_bins(const struct trace *trace)
+{
+    const struct summary *summary = trace->summary;
+    size_t *rows = team_leads(trace->team) ? activityrows_assign(summary, STORED_ROWS)
+                                           : memory_array(summary->ranks.count, sizeof *rows);
+    team_broadcast(trace->team, rows, summary->ranks.count * sizeof *rows);
+    return activitybins_create(summary, rows, STORED_BINS);
+}
+
+static void close_bins(struct trace *trace, struct activitybins *bins)
+{
+    struct activitymap map = activitybins_so_far(bins);
+    size_t count = map.row_count * map.bin_count;
+    int64_t(*sums)[LAYER_COUNT] = memory_array(count, sizeof *sums);
+    for (size_t cell = 0; cell < count; cell++)
+        memcpy(sums[cell], map.cells[cell].time_ns, sizeof *sums);
+    team_sum(trace->team, sums[0], count * LAYER_COUNT);
+    for (size_t cell = 0; cell < count; cell++)
+        memcpy(map.cells[cell].time_ns, sums[cell], sizeof *sums);
+    free(sums);
+    trace->summary->activity.items = activitybins_finish(bins).cells;
+    trace->summary->activity.count = trace->summary->activity.capacity = count;
+}
+
+static bool write_critical_path(hid_t file, const struct spill *segments, struct error *error)
+{
+    struct columns *path = columns_create(file, &timeline_path_layout);
+    for (uint64_t index = segments->count; index-- > 0;) {
+        const struct path_segment *segment = (const struct path_segment *)segments->data + index;
+        spill_pass(segment, sizeof *segment);
+        *(struct timeline_path *)columns_append(path) =
+            (struct timeline_path){segment->start_ns, segment->end_ns, segment->rank};
+    }
+    return columns_finish(path, error);
 }
 
 static void keep_doubts(struct summary *summary, const struct clocks *clocks)
@@ -276,35 +355,35 @@ bool events_write(hid_t file, const struct analysis *analysis,
 {
     struct trace *trace = analysis->trace;
     struct summary *summary = trace->summary;
-    struct writer writer = {
-        .trace = trace,
-        .collectives = &analysis->collectives,
-        .bins = activitybins_create(summary, STORED_ROWS, STORED_BINS),
-        .gpu_wait_name = names_add(&summary->names, "waiting for the GPU"),
-        .pause_name =
-            names_add(&summary->names, summary->narrowing.region ? "not selected" : "paused")};
+    trace_share_names(trace);
+    struct writer writer = {.trace = trace,
+                            .collectives = &analysis->collectives,
+                            .clocks = &analysis->clocks,
+                            .bins = open_bins(trace)};
+    writer.gpu_wait_name = names_add(&summary->names, "waiting for the GPU");
+    writer.pause_name =
+        names_add(&summary->names, summary->narrowing.region ? "not selected" : "paused");
     for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++)
         writer.pattern_names[pattern] = names_add(&summary->names, waits_pattern_name(pattern));
+    uint64_t counts[TIMELINE_TABLE_COUNT + 1] = {0};
+    if (trace->team->size > 1)
+        count_rows(trace, counts);
     for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
-        writer.tables[table] = columns_create(file, &timeline_layouts[table]);
+        writer.tables[table] =
+            shard_create(trace->team, file, &timeline_layouts[table], counts[table]);
+    write_ranks(&writer, transfers);
+    close_bins(trace, writer.bins);
     keep_doubts(summary, &analysis->clocks);
 
-    progress_begin("writing the timeline",
-                   trace->events.count + trace->device_events.count + trace->samples.count);
-    struct columns *index = columns_create(file, &timeline_index_layout);
-    write_ranks(&writer, index, transfers);
-    struct activitymap map = activitybins_finish(writer.bins);
-    summary->activity.items = map.cells;
-    summary->activity.count = map.row_count * map.bin_count;
-    summary->activity.capacity = summary->activity.count;
-    struct columns *path = columns_create(file, &timeline_path_layout);
-    VECTOR_EACH (segment, analysis->critical_path)
-        *(struct timeline_path *)columns_append(path) =
-            (struct timeline_path){segment->start_ns, segment->end_ns, segment->rank};
-
-    bool written = columns_finish(path, error);
-    written &= columns_finish(index, written ? error : NULL);
+    bool written = true;
     for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
-        written &= columns_finish(writer.tables[table], written ? error : NULL);
-    return written && members_write(file, trace, error);
+        written &= shard_finish(writer.tables[table], written ? error : NULL);
+    TEAM_GATHER(trace->team, writer.index);
+    if (written && team_leads(trace->team))
+        written = columns_write(file, &timeline_index_layout, writer.index.items,
+                                writer.index.count, error) &&
+                  write_critical_path(file, &analysis->critical_path, error) &&
+                  members_write(file, trace, error);
+    free(writer.index.items);
+    return written;
 }

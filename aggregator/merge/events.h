@@ -3,15 +3,16 @@
 #define RANKSKEW_EVENTS_H
 
 #include "aggregator/analyse/analysis.h"
-#include "aggregator/result/columns.h"
+#include "aggregator/merge/shards.h"
 
 /* For a restored trace, whose sends and receives are not paired. */
 struct transfer_source {
-    void (*append)(void *context, int32_t receiver, struct columns *transfers);
+    void (*append)(void *context, int32_t receiver, struct shard *transfers);
     void *context;
 };
 
-/* Also fills the summary's `activity`. `transfers` may be NULL. */
+/* All workers call it, and the leader has the file. Also fills the summary's `activity`.
+ * `transfers` may be NULL. */
 bool events_write(hid_t file, const struct analysis *analysis,
                   const struct transfer_source *transfers, struct error *error);
 

@@ -9,7 +9,7 @@ static struct timeline_members *write_groups(struct columns *table, const struct
     struct timeline_members *lists = memory_array(trace->groups.count, sizeof *lists);
     VECTOR_EACH (group, trace->groups) {
         lists[group - trace->groups.items] =
-            (struct timeline_members){columns_count(table), (uint64_t)group->size};
+            (struct timeline_members){chunker_next_row(&table->chunker), (uint64_t)group->size};
         for (int32_t rank = 0; rank < group->size; rank++)
             *(int32_t *)columns_append(table) = group_world_rank(group, rank);
     }

@@ -1,32 +1,14 @@
 #include "aggregator/merge/merge.h"
 
-#include "aggregator/merge/events.h"
+#include "aggregator/merge/crew.h"
 #include "aggregator/merge/scratch.h"
-#include "aggregator/read/load.h"
 #include "aggregator/result/jobfile.h"
-#include "aggregator/util/progress.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool write_job_file(const struct analysis *analysis, const char *path, struct error *error)
-{
-    hid_t file = jobfile_create(path, error);
-    if (file < 0 || !events_write(file, analysis, NULL, error) ||
-        !jobfile_finish(file, analysis->trace->summary, error))
-        return false;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    bool stored = descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
-    if (!stored)
-        error_format(error, "cannot write: %s", strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
-    return stored;
-}
 
 /* What is there must be a job file, or empty. Sets `existing` if it is one that can be read. */
 static bool look_at_target(const char *path, bool is_default, struct summary **existing,
@@ -91,26 +73,22 @@ static void link_from_top(const struct merge_request *request, const struct step
 static bool merge_step(const struct merge_request *request, struct step *step, const char *scratch,
                        const struct summary *existing, struct merged *merged, struct error *error)
 {
-    struct load_settings settings = {request->writer, scratch, request->run};
-    struct trace *trace = settings.scratch ? load_step(step, &settings, error) : NULL;
-    if (!trace)
+    if (!scratch)
         return false;
-    progress_begin("analysing", 0);
-    struct analysis *analysis = analysis_run(trace);
-    char *draft = memory_format("%s/draft", settings.scratch);
-    bool done = request->mode == MERGE_IN_MEMORY;
-    if (!done && !write_job_file(analysis, draft, error))
-        error_prefix(error, "%s", merged->job_path);
-    else if (!done && make_way(merged->job_path, existing, trace->summary, error))
-        done = rename(draft, merged->job_path) == 0 ||
-               FAIL(error, "cannot write %s: %s", merged->job_path, strerror(errno));
-    if (done) {
-        merged->summary = trace->summary;
-        trace->summary = NULL;
-    }
+    struct merge_request settled = *request;
+    settled.output = merged->job_path;
+    char *draft = merged->job_path ? memory_format("%s/draft", scratch) : NULL;
+    struct summary *summary = crew_lead(&settled, step, scratch, draft, error);
+    bool done =
+        summary &&
+        (!draft || (make_way(merged->job_path, existing, summary, error) &&
+                    (rename(draft, merged->job_path) == 0 ||
+                     FAIL(error, "cannot write %s: %s", merged->job_path, strerror(errno)))));
+    if (done)
+        merged->summary = summary;
+    else
+        summary_destroy(summary);
     free(draft);
-    analysis_destroy(analysis);
-    trace_destroy(trace);
     return done;
 }
 

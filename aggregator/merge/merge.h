@@ -3,7 +3,14 @@
 #define RANKSKEW_MERGE_H
 
 #include "aggregator/result/summary.h"
-#include "common/error.h"
+#include "aggregator/team/team.h"
+
+#define MERGE_MEMORY_BYTES GIB
+#define MERGE_LEAST_MEMORY_BYTES (16 * MIB)
+
+enum {
+    MERGE_WORKER_LIMIT = 256 /* on one node, without MPI */
+};
 
 enum merge_mode {
     MERGE_ALWAYS,    /* it is a failure if job.h5 cannot be written */
@@ -18,7 +25,17 @@ struct merge_request {
     int64_t run;        /* 0 for the last */
     const char *output; /* NULL for the step's own job.h5 */
     const char *writer; /* the path of rankskew-writer */
+    /* Each of these may be 0: */
+    struct team *team; /* of launched tasks; without it, workers are forked */
+    uint32_t workers;
+    uint64_t memory_bytes;
+    const char *scratch; /* for working data */
 };
+
+static inline uint64_t merge_memory_bytes(const struct merge_request *request)
+{
+    return request->memory_bytes ? request->memory_bytes : MERGE_MEMORY_BYTES;
+}
 
 struct merged {
     struct summary *summary;

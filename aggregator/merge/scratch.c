@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 static char path[PATH_MAX];
+static pid_t owner;   /* a forked worker must leave it alone */
 static int held = -1; /* the directory, locked for as long as it is in use */
 
 /* With system calls alone, because a signal handler runs it. Follows no link. */
@@ -41,6 +42,8 @@ static bool empty_directory(int directory)
 
 void scratch_remove(void)
 {
+    if (getpid() != owner)
+        return;
     int directory = *path ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (directory >= 0) {
         empty_directory(directory);
@@ -112,6 +115,7 @@ const char *scratch_create(const char *parent, struct error *error)
         parent = scratch_temporary_directory();
     scratch_remove();
     remove_at_any_end();
+    owner = getpid();
     char host[HOST_NAME_MAX + 1] = "";
     char prefix[sizeof host + 16];
     gethostname(host, sizeof host - 1);

@@ -64,15 +64,16 @@ static void join_meeting(struct restorer *restorer, const struct timeline_call *
         uint64_t context = map_pair((uint32_t)trace->communicators.count, 0);
         VECTOR_ADD(trace->communicators)->context = context;
     }
-    event->instance = map_place(&restorer->meetings, map_mix((uint64_t)met_ns, call->communicator),
-                                restorer->instances.count);
-    if (event->instance == restorer->instances.count)
-        *VECTOR_ADD(restorer->instances) =
-            (struct instance){.latest_entry_ns = met_ns, .operation = event->operation};
+    struct spill *instances = &restorer->analysis->collectives.instances;
+    event->instance = (uint32_t)map_place(
+        &restorer->meetings, map_mix((uint64_t)met_ns, call->communicator), instances->count);
+    if (event->instance == instances->count)
+        *(struct instance *)spill_append(instances) =
+            (struct instance){.first.operation = event->operation, .latest_entry_ns = met_ns};
     event->communicator = call->communicator;
     event->flags |= EVENT_MATCHED;
-    collectives_add_member(&restorer->analysis->collectives, trace, call->communicator,
-                           restorer->process->rank);
+    sequences_add_member(&restorer->analysis->collectives, trace, call->communicator,
+                         restorer->process->rank);
 }
 
 /* The part of `amount_ns`, spread evenly over `stretch`, that falls in the set. */
@@ -99,20 +100,20 @@ static void restore_wait(struct restorer *restorer, const struct timeline_call *
 {
     int64_t came_ns = call->start_ns + call->wait_ns + call->late_by_ns;
     struct stretch waiting = {call->start_ns, min_i64(came_ns, call->start_ns + call->duration_ns)};
-    event->wait_ns = part_of(call->wait_ns, waiting, &restorer->kept);
-    if (!event->wait_ns || !can_be_late(restorer, call)) {
-        event->wait_ns = 0;
+    struct wait wait = {.wait_ns = part_of(call->wait_ns, waiting, &restorer->kept),
+                        .until_ns = came_ns,
+                        .cause = (uint64_t)call->late_rank};
+    if (wait.wait_ns <= 0 || !can_be_late(restorer, call))
         return;
-    }
-    event->cause = (uint64_t)came_ns;
-    event->link = call->late_rank;
     /* This cancels its own cost, so that it only passes on what selected waits charge to it. */
     if (stretches_overlap_ns(&restorer->selected, waiting) == 0)
-        event->carried_ns = -(double)event->wait_ns;
+        wait.carried_ns = -wait.wait_ns;
     for (enum wait_pattern pattern = 0; pattern < PATTERN_COUNT; pattern++) {
         if (restorer->pattern_names[pattern] == call->wait_pattern)
-            event->pattern = (uint8_t)pattern;
+            wait.pattern = (uint8_t)pattern;
     }
+    *(struct wait *)spill_append(&restorer->waits) = wait;
+    event->waits_before = (uint32_t)restorer->waits.count;
 }
 
 static void restore_call(struct restorer *restorer, const struct timeline_call *call, uint32_t site)

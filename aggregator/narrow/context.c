@@ -35,7 +35,7 @@ static void drop_rows_of_dismissed(struct analysis *analysis)
     struct activities *activities = &analysis->activities;
     size_t kept = 0;
     VECTOR_EACH (part, activities->parts) {
-        if (trace_primary(trace, activities->usages.items[part->usage].rank)->primary)
+        if (trace_primary(trace, part->rank)->primary)
             activities->parts.items[kept++] = *part;
     }
     activities->parts.count = kept;
@@ -73,6 +73,7 @@ void context_dismiss_bystanders(struct analysis *analysis, const struct selectio
         process->row = stays ? kept - 1 : 0;
         process->primary &= stays;
         process->device_event_count = stays ? process->device_event_count : 0;
+        process->last_device = stays ? process->last_device : -1;
     }
     summary->ranks.count = kept;
     drop_rows_of_dismissed(analysis);

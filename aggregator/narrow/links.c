@@ -27,11 +27,11 @@ static bool comes_before(const struct event *first, const struct event *second)
 }
 
 /* An event passes only the ends of the regions that it lies in, so insertion takes linear time. */
-static void put_in_order(struct trace *trace, struct process *process)
+static void put_in_order(struct process *process)
 {
     struct event *events = process->events;
     for (size_t index = 1; index < process->event_count; index++) {
-        trace_step(trace);
+        spill_pass(&events[index], sizeof *events);
         if (!comes_before(&events[index], &events[index - 1]))
             continue;
         const struct event moved = events[index];
@@ -65,42 +65,52 @@ static const struct event *find_call(const struct process *process, int64_t entr
     return &process->events[first];
 }
 
-/* A late rank that was not restored gets a process with one event. Those lie past the end of the
+/* A late rank that was not restored gets a process without events. Those lie past the end of the
  * trace's processes, where a reference finds them and no pass does. */
-static void add_outsiders(struct trace *trace, struct map *outsiders)
+static void add_outsiders(struct trace *trace, const struct spill *waits, struct map *outsiders)
 {
-    static struct event only_event = {.action = ACTION_END};
     size_t count = trace->processes.count;
-    for (size_t index = 0; index < trace->events.count; index++) {
-        const struct event *event = (const struct event *)trace->events.data + index;
-        trace_step(trace);
-        if (event->wait_ns && !trace_primary(trace, event->link) &&
-            map_place(outsiders, (uint64_t)event->link, trace->processes.count) ==
-                trace->processes.count)
-            *VECTOR_ADD(trace->processes) =
-                (struct process){.rank = event->link, .events = &only_event, .event_count = 1};
+    for (uint64_t index = 0; index < waits->count; index++) {
+        const struct wait *wait = (const struct wait *)waits->data + index;
+        spill_pass(wait, sizeof *wait);
+        if (!trace_primary(trace, (int32_t)wait->cause) &&
+            map_place(outsiders, wait->cause, trace->processes.count) == trace->processes.count)
+            VECTOR_ADD(trace->processes)->rank = (int32_t)wait->cause;
     }
     trace->processes.count = count;
 }
 
-bool links_restore(struct trace *trace, struct error *error)
+static void add_wait(struct trace *trace, struct process *process, const struct event *event,
+                     struct wait wait, const struct map *outsiders)
 {
-    if (!trace_seal(trace, error))
-        return false;
-    VECTOR_EACH (process, trace->processes)
-        put_in_order(trace, process);
+    const struct process *late = trace_primary(trace, (int32_t)wait.cause);
+    const struct event *cause = late ? find_call(late, wait.until_ns) : NULL;
+    wait.row = (uint32_t)(event - process->events);
+    wait.is_main = event_is_main(process, event);
+    wait.until_ns = cause ? cause->entry_ns : wait.until_ns;
+    wait.cause = cause ? trace_ref(trace, late, cause)
+                       : event_ref_to((uint32_t)map_get(outsiders, wait.cause) - 1, 0);
+    *(struct wait *)spill_append(&trace->waits) = wait;
+    process->wait_count++;
+    spill_pace();
+}
+
+void links_restore(struct trace *trace, const struct spill *waits)
+{
     struct map outsiders = {0};
-    add_outsiders(trace, &outsiders);
-    for (size_t index = 0; index < trace->events.count; index++) {
-        struct event *event = (struct event *)trace->events.data + index;
-        trace_step(trace);
-        if (!event->wait_ns)
-            continue;
-        const struct process *late = trace_primary(trace, event->link);
-        event->cause = late ? trace_ref(trace, late, find_call(late, (int64_t)event->cause))
-                            : trace_first_ref(map_get(&outsiders, (uint64_t)event->link) - 1);
-        event->link = 0;
+    add_outsiders(trace, waits, &outsiders);
+    trace_seal(trace);
+    VECTOR_EACH (process, trace->processes)
+        put_in_order(process);
+    VECTOR_EACH (process, trace->processes) {
+        PROCESS_EACH_EVENT (event, process) {
+            uint32_t found = event->waits_before;
+            event->waits_before = (uint32_t)process->wait_count;
+            if (found)
+                add_wait(trace, process, event, ((const struct wait *)waits->data)[found - 1],
+                         &outsiders);
+        }
     }
+    trace_seal_waits(trace);
     map_clear(&outsiders);
-    return true;
 }

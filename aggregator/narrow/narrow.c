@@ -40,7 +40,7 @@ static void take_capped_sums(const struct restore_request *request, struct trace
             is_summed_past_cap(request, total->rank))
             *VECTOR_ADD(summary->totals) = *total;
     }
-    tally_finish(&(struct tally){.summary = summary});
+    tally_finish(&(struct tally){.summary = summary}, trace->team);
     VECTOR_EACH (row, summary->ranks) {
         const struct rank_row *whole = summary_rank(request->job, row->rank);
         if (!is_summed_past_cap(request, row->rank))
@@ -53,16 +53,14 @@ static void take_capped_sums(const struct restore_request *request, struct trace
     ranks_rate(summary);
 }
 
-static struct analysis *measure(const struct restore_request *request, struct error *error)
+static struct analysis *measure(const struct restore_request *request)
 {
-    struct analysis *analysis = restore_job(request, error);
-    if (!analysis)
-        return NULL;
-    ranks_summarise(analysis);
+    struct analysis *analysis = restore_job(request);
+    analysis_sweep(analysis, (const struct sweep *const[]){&ranks_sweep, &activities_sweep, NULL});
     devices_summarise(analysis->trace);
     take_capped_sums(request, analysis->trace);
     counters_summarise(analysis->trace);
-    activities_measure(&analysis->activities, analysis->trace);
+    parts_measure(&analysis->activities, analysis->trace);
     return analysis;
 }
 
@@ -76,14 +74,12 @@ static void forget_energy(struct summary *summary)
         device->energy_j = NAN;
 }
 
-static struct analysis *analyse(struct restore_request request, struct error *error)
+static struct analysis *analyse(struct restore_request request)
 {
     bool *ranks = context_ranks(request.job, request.selection);
     request.context = ranks;
-    struct analysis *context = measure(&request, error);
+    struct analysis *context = measure(&request);
     free(ranks);
-    if (!context)
-        return NULL;
     blame_charge(context);
     critical_follow(context);
     context_dismiss_bystanders(context, request.selection);
@@ -101,16 +97,15 @@ static struct analysis *analyse(struct restore_request request, struct error *er
     restore_destroy(context);
     request.context = NULL;
     request.names = &explained->names;
-    struct analysis *analysis = measure(&request, error);
-    if (analysis)
-        context_hand_over(explained, analysis->trace);
-    if (analysis && !every_rank)
+    struct analysis *analysis = measure(&request);
+    context_hand_over(explained, analysis->trace);
+    if (!every_rank)
         forget_energy(analysis->trace->summary);
     summary_destroy(explained);
     return analysis;
 }
 
-static void copy_transfers(void *context, int32_t receiver, struct columns *transfers)
+static void copy_transfers(void *context, int32_t receiver, struct shard *transfers)
 {
     const struct restore_request *request = context;
     struct timeline_cursor cursor = timelinereader_seek(
@@ -120,7 +115,7 @@ static void copy_transfers(void *context, int32_t receiver, struct columns *tran
         if (selection_has_time(request->selection, row->send_ns) &&
             selection_has_time(request->selection, row->receive_ns) &&
             selection_has_rank(request->selection, row->from))
-            *(struct timeline_transfer *)columns_append(transfers) = *row;
+            *(struct timeline_transfer *)shard_append(transfers) = *row;
     }
 }
 
@@ -155,9 +150,10 @@ bool narrow_job(struct merged *merged, const struct selection *selection, struct
         .job = merged->summary,
         .names = &merged->summary->names,
         .selection = selection};
-    request.scratch = request.reader ? scratch_create(NULL, error) : NULL;
-    struct analysis *analysis = request.scratch ? analyse(request, error) : NULL;
-    char *path = analysis ? memory_format("%s/narrowed.h5", request.scratch) : NULL;
+    const char *scratch = request.reader ? scratch_create(NULL, error) : NULL;
+    spill_configure(scratch, scratch, MERGE_MEMORY_BYTES / 2);
+    struct analysis *analysis = scratch ? analyse(request) : NULL;
+    char *path = analysis ? memory_format("%s/narrowed.h5", scratch) : NULL;
     if (analysis)
         remarks_add(analysis->trace->summary, request.job, selection);
     bool done = analysis && holds_time(analysis->trace->summary, selection, error) &&

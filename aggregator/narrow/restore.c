@@ -192,18 +192,20 @@ static void restore_rank(struct restorer *restorer)
     map_clear(&restorer->series);
 }
 
-struct analysis *restore_job(const struct restore_request *request, struct error *error)
+struct analysis *restore_job(const struct restore_request *request)
 {
     const struct selection *selection = request->selection;
-    struct analysis *analysis = memory_array(1, sizeof *analysis);
-    analysis->trace = trace_create(request->scratch);
+    struct analysis *analysis = analysis_create(trace_create(team_alone()));
     analysis->trace->restored = true;
     struct restorer restorer = {.request = request,
                                 .analysis = analysis,
                                 .trace = analysis->trace,
+                                .waits = spill_create(sizeof(struct wait)),
                                 .window = {selection->from_ns ? selection->from_ns : -FOREVER_NS,
                                            min_i64(selection->to_ns, FOREVER_NS)}};
     copy_setting(&restorer);
+    /* Every meeting is numbered within this one sequence. */
+    VECTOR_ADD(analysis->collectives.sequences)->is_own = true;
     progress_begin("reading the selection", request->job->ranks.count);
     for (; restorer.job_row < request->job->ranks.count; restorer.job_row++) {
         if (request->context
@@ -212,9 +214,6 @@ struct analysis *restore_job(const struct restore_request *request, struct error
             restore_rank(&restorer);
         progress_advance(1);
     }
-    /* Every meeting is numbered within this one sequence. */
-    VECTOR_ADD(analysis->collectives.sequences)->count = restorer.instances.count;
-    analysis->collectives.instances = restorer.instances.items;
     map_clear(&restorer.operations);
     map_clear(&restorer.functions);
     map_clear(&restorer.meetings);
@@ -222,10 +221,9 @@ struct analysis *restore_job(const struct restore_request *request, struct error
     free(restorer.kept.items);
     free(restorer.gaps.items);
     progress_begin("analysing the selection", 0);
-    if (links_restore(analysis->trace, error))
-        return analysis;
-    restore_destroy(analysis);
-    return NULL;
+    links_restore(analysis->trace, &restorer.waits);
+    spill_destroy(&restorer.waits);
+    return analysis;
 }
 
 void restore_destroy(struct analysis *analysis)

@@ -21,7 +21,7 @@ struct restorer {
     struct map series;
     struct map functions;
     struct map meetings;
-    VECTOR(struct instance) instances;
+    struct spill waits; /* in no order */
 
     /* Of the rank at hand: */
     size_t job_row;
@@ -60,8 +60,8 @@ static inline bool restorer_owns(const struct restorer *restorer, uint32_t threa
     return thread >> 16 <= restorer->process_in_rank;
 }
 
-/* calls.c. Appends the process's events. Until links_restore they are only nearly in order, and a
- * wait has the late rank in `link` and the time at which that came in `cause`. */
+/* calls.c. Appends the process's events. Until links_restore they are only nearly in order, an
+ * event has 1 + its place in `waits` as `waits_before`, and a wait has the late rank as `cause`. */
 void calls_restore(struct restorer *restorer);
 
 /* readings.c */
@@ -69,7 +69,7 @@ void readings_restore_device(struct restorer *restorer);
 void readings_restore_samples(struct restorer *restorer);
 
 /* links.c. Seals the trace, orders its events, and leads each wait to its cause. */
-bool links_restore(struct trace *trace, struct error *error);
+void links_restore(struct trace *trace, const struct spill *waits);
 
 /* A region of no length is put on this thread, where it cannot upset the nesting of others. */
 #define SPARE_THREAD UINT16_MAX

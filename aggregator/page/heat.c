@@ -21,7 +21,8 @@ static json_t *percent_json(const struct activity_cell *cells, enum activity_lay
 static struct activitymap map_open_calls(const struct page_source *source)
 {
     const struct summary *summary = source->summary;
-    struct activitybins *bins = activitybins_create(summary, ROW_LIMIT, BINS);
+    struct activitybins *bins =
+        activitybins_create(summary, activityrows_assign(summary, ROW_LIMIT), BINS);
     for (size_t row = 0; row < summary->ranks.count; row++) {
         int64_t open_ns = source->open_ns[row];
         struct timeline_call call = {.start_ns = summary->ranks.items[row].end_ns - open_ns,

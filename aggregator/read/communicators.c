@@ -13,21 +13,9 @@
 
 static uint32_t find_group(struct loader *loader, uint64_t key, int32_t size, bool listed)
 {
-    struct trace *trace = loader->trace;
-    size_t place =
-        loader_place(loader, KNOWN_GROUP, map_mix(key, (uint64_t)size), trace->groups.count);
-    if (place < trace->groups.count)
-        return (uint32_t)place;
-    struct group *group = VECTOR_ADD(trace->groups);
-    group->size = size;
-    group->first = loader->rank_shift;
-    if (listed) {
-        trace->group_members += (uint64_t)size;
-        group->members = memory_array((size_t)size, sizeof *group->members);
-        for (int32_t rank = 0; rank < size; rank++)
-            group->members[rank] = PEER_UNKNOWN;
-    }
-    return (uint32_t)place;
+    return catalog_group(loader->trace,
+                         (struct group){.key = key, .size = size, .first = loader->rank_shift},
+                         listed);
 }
 
 static void fill_members(struct loader *loader, uint32_t index, const char *list)
@@ -92,11 +80,6 @@ bool communicators_take(struct loader *loader, const struct definition_row *row,
     } else if (values[COMMUNICATOR_ORIGIN] != ORIGIN_COPY) {
         describe_subset(loader, values, text, &communicator);
     }
-    size_t place =
-        loader_place(loader, KNOWN_COMMUNICATOR, map_mix(communicator.context, communicator.local),
-                     trace->communicators.count);
-    if (place == trace->communicators.count)
-        *VECTOR_ADD(trace->communicators) = communicator;
-    loader_bind(loader, DEFINE_COMMUNICATOR, row->id, place);
+    loader_bind(loader, DEFINE_COMMUNICATOR, row->id, catalog_communicator(trace, communicator));
     return true;
 }

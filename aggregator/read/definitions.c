@@ -27,21 +27,16 @@ static bool take_world(struct loader *loader, const struct definition_row *row)
 static bool take_operation(struct loader *loader, const struct definition_row *row,
                            const char *text)
 {
-    struct trace *trace = loader->trace;
-    struct names *names = &trace->summary->names;
-    name_id name = names_add(names, text);
-    if (trace->operations.count > UINT16_MAX)
-        return false;
-    size_t place = loader_place(loader, KNOWN_OPERATION, name, trace->operations.count);
-    if (place == trace->operations.count) {
-        size_t length = strlen(text);
-        bool large = length > 2 && strcmp(text + length - 2, "_c") == 0;
-        *VECTOR_ADD(trace->operations) =
-            (struct operation){name, names_add_bytes(names, text, length - (large ? 2 : 0)),
-                               (enum operation_kind)(row->values[OPERATION_KIND] & 0xff)};
-    }
+    struct names *names = &loader->trace->summary->names;
+    size_t length = strlen(text);
+    bool large = length > 2 && strcmp(text + length - 2, "_c") == 0;
+    struct operation operation = {.name = names_add(names, text),
+                                  .kind =
+                                      (enum operation_kind)(row->values[OPERATION_KIND] & 0xff)};
+    operation.family = names_add_bytes(names, text, length - (large ? 2 : 0));
+    uint16_t place = catalog_operation(loader->trace, operation);
     loader_bind(loader, DEFINE_OPERATION, row->id, place);
-    return true;
+    return place != 0;
 }
 
 static void take_module(struct loader *loader, const struct definition_row *row, const char *text)
@@ -54,15 +49,10 @@ static void take_module(struct loader *loader, const struct definition_row *row,
         .bytes = row->values[MODULE_BYTES],
         .modified_ns = row->values[MODULE_MODIFIED_NS],
     };
-    /* One library may be reached by several paths. */
-    uint64_t key =
-        module.build_id ? module.build_id : map_mix(module.path, (uint64_t)module.modified_ns);
-    size_t place = loader_place(loader, KNOWN_MODULE, key, trace->modules.count);
-    if (place == trace->modules.count)
-        *VECTOR_ADD(trace->modules) = module;
+    uint32_t place = catalog_module(trace, module);
     struct mapped_module mapped = {(uint64_t)row->values[MODULE_START],
                                    (uint64_t)row->values[MODULE_END],
-                                   (uint64_t)row->values[MODULE_BIAS], (uint32_t)place};
+                                   (uint64_t)row->values[MODULE_BIAS], place};
     /* Code without a file, such as a compiler's at run time, says nothing of what comes later. */
     if (*trace_text(trace, module.path) == '[' && !module.build_id)
         return;
@@ -89,32 +79,28 @@ static struct code_place locate(const struct loader *loader, uint64_t address)
     return (struct code_place){0};
 }
 
-static uint32_t find_place(struct loader *loader, enum known_kind kind, uint64_t address)
+static uint32_t find_place(struct loader *loader, bool is_site, uint64_t address)
 {
-    struct trace *trace = loader->trace;
-    uint64_t key = 2 * address + (kind == KNOWN_SITE);
+    uint64_t key = 2 * address + is_site;
     uint64_t found = map_get(&loader->addresses, key);
     if (found)
         return (uint32_t)(found - 1);
     struct code_place place = locate(loader, address);
     if (!place.module)
         return 0;
-    size_t count = kind == KNOWN_SITE ? trace->sites.count : trace->code_places.count;
-    size_t index = loader_place(loader, kind, map_mix(place.module, place.offset), count);
-    if (index == count)
-        *(kind == KNOWN_SITE ? VECTOR_ADD(trace->sites) : VECTOR_ADD(trace->code_places)) = place;
+    uint32_t index = (is_site ? catalog_site : catalog_code_place)(loader->trace, place);
     map_set(&loader->addresses, key, index + 1);
-    return (uint32_t)index;
+    return index;
 }
 
 uint32_t definitions_site(struct loader *loader, uint64_t address)
 {
-    return address ? find_place(loader, KNOWN_SITE, address) : 0;
+    return address ? find_place(loader, true, address) : 0;
 }
 
 uint32_t definitions_code_place(struct loader *loader, uint64_t address)
 {
-    return find_place(loader, KNOWN_CODE_PLACE, address);
+    return find_place(loader, false, address);
 }
 
 static void take_counter(struct loader *loader, const struct definition_row *row, const char *text)
@@ -132,7 +118,7 @@ static void take_counter(struct loader *loader, const struct definition_row *row
     };
     uint64_t key = map_mix(map_mix(loader->process->source, series.kind),
                            map_pair(series.name, (uint32_t)series.device));
-    size_t place = loader_place(loader, KNOWN_SERIES, key, trace->series.count);
+    size_t place = catalog_place(trace, KNOWN_SERIES, key, trace->series.count);
     if (place == trace->series.count)
         *VECTOR_ADD(trace->series) = series;
     loader_bind(loader, DEFINE_COUNTER, row->id, place);

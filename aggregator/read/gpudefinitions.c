@@ -9,16 +9,11 @@ static void take_device(struct loader *loader, const struct definition_row *row,
 {
     struct summary *summary = loader->trace->summary;
     size_t length = strcspn(text, " ");
-    name_id address = names_add_bytes(&summary->names, text, length);
-    size_t place = loader_place(loader, KNOWN_DEVICE, map_pair(loader->process->node, address),
-                                summary->devices.count);
-    if (place == summary->devices.count)
-        *VECTOR_ADD(summary->devices) = (struct device_summary_row){
-            .node = loader->process->node,
-            .address = address,
-            .model = names_add(&summary->names, text + length + (text[length] != 0)),
-            .energy_j = NAN};
-    loader_bind(loader, DEFINE_DEVICE, row->id, place);
+    struct device_summary_row device = {.node = loader->process->node,
+                                        .address = names_add_bytes(&summary->names, text, length),
+                                        .energy_j = NAN};
+    device.model = names_add(&summary->names, text + length + (text[length] != 0));
+    loader_bind(loader, DEFINE_DEVICE, row->id, catalog_device(loader->trace, device));
 }
 
 static void take_code_object(struct loader *loader, const struct definition_row *row,
@@ -30,24 +25,13 @@ static void take_code_object(struct loader *loader, const struct definition_row 
     unsigned long long low = (uint64_t)row->values[CODE_OBJECT_HASH_LOW];
     name_id hash =
         high || low ? names_take(&summary->names, memory_format("%016llx%016llx", high, low)) : 0;
-    /* The URI of one that was loaded from memory holds a pid and an address. */
-    bool by_content = hash && strncmp(text, "memory:", strlen("memory:")) == 0;
-    uint64_t key = map_pair(hash, by_content ? 0 : names_add(&summary->names, text));
-    size_t place = loader_place(loader, KNOWN_CODE_OBJECT, key, summary->code_objects.count);
-    if (place == summary->code_objects.count) {
-        *VECTOR_ADD(summary->code_objects) =
-            (struct code_object_row){.uri = names_add(&summary->names, text),
-                                     .hash = hash,
-                                     .bytes = (uint64_t)row->values[CODE_OBJECT_BYTES]};
-        VECTOR_ADD(trace->code_object_ranks)->count = 0;
-    }
-    struct code_object_row *object = &summary->code_objects.items[place];
-    int64_t duration_ns = row->values[CODE_OBJECT_DURATION_NS];
-    object->loads++;
-    object->load_ns =
-        duration_ns < 0 || object->load_ns < 0 ? UNKNOWN : object->load_ns + duration_ns;
+    struct code_object_row load = {.hash = hash,
+                                   .bytes = (uint64_t)row->values[CODE_OBJECT_BYTES],
+                                   .loads = 1,
+                                   .load_ns = row->values[CODE_OBJECT_DURATION_NS]};
+    uint32_t place = catalog_code_object(trace, load, text);
     /* The process's rank is not settled yet, so its source stands in. */
-    rank_vector *sources = &trace->code_object_ranks.items[place];
+    rank_vector *sources = &trace->code_sources.items[place].sources;
     if (!sources->count || sources->items[sources->count - 1] != (int32_t)loader->process->source)
         *VECTOR_ADD(*sources) = (int32_t)loader->process->source;
     loader_bind(loader, DEFINE_CODE_OBJECT, row->id, place);
@@ -66,21 +50,17 @@ static name_id kernel_name(struct loader *loader, const char *symbol)
 
 static void take_kernel(struct loader *loader, const struct definition_row *row, const char *text)
 {
-    struct summary *summary = loader->trace->summary;
     const int64_t *values = row->values;
     name_id name = kernel_name(loader, text);
     uint32_t object = (uint32_t)loader_look_up(loader, DEFINE_CODE_OBJECT,
                                                (uint64_t)values[KERNEL_CODE_OBJECT], UINT32_MAX);
     loader_bind(loader, DEFINE_KERNEL, row->id, map_pair(object + 1, name));
-    if (object != UINT32_MAX && loader_place(loader, KNOWN_SYMBOL, map_pair(object, name),
-                                             summary->symbols.count) == summary->symbols.count)
-        *VECTOR_ADD(summary->symbols) = (struct symbol_row){object,
-                                                            name,
-                                                            values[KERNEL_VECTOR_REGISTERS],
-                                                            values[KERNEL_SCALAR_REGISTERS],
-                                                            values[KERNEL_SHARED_BYTES],
-                                                            values[KERNEL_SCRATCH_BYTES],
-                                                            values[KERNEL_ARGUMENT_BYTES]};
+    if (object != UINT32_MAX)
+        catalog_symbol(
+            loader->trace,
+            (struct symbol_row){object, name, values[KERNEL_VECTOR_REGISTERS],
+                                values[KERNEL_SCALAR_REGISTERS], values[KERNEL_SHARED_BYTES],
+                                values[KERNEL_SCRATCH_BYTES], values[KERNEL_ARGUMENT_BYTES]});
 }
 
 void gpudefinitions_take(struct loader *loader, const struct definition_row *row, const char *text)

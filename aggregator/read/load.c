@@ -1,220 +1,87 @@
 #include "aggregator/read/load.h"
 
-#include "aggregator/read/loader.h"
-#include "aggregator/read/recovery.h"
 #include "aggregator/read/runs.h"
+#include "aggregator/read/source.h"
+#include "aggregator/read/unite.h"
 #include "aggregator/util/progress.h"
+#include "common/identity.h"
 
-#include <math.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdio.h>
 
-/* A rank file, and what recovery made of its journal. Either may be missing. */
-struct parts {
-    struct rankreader *file;
-    struct rankreader *tail;
-};
+/* Opening a file costs about as much as reading this many bytes of it. */
+#define OPENING_BYTES (8 * KIB)
 
-static bool is_closed(struct rankreader *reader)
+static int compare_sources(const void *left, const void *right)
 {
-    struct commit_row last;
-    return reader && rankreader_commit(reader, reader->commit_count - 1, &last) && last.ending;
+    const struct source *first = left;
+    const struct source *second = right;
+    int order = COMPARE(first->rank, second->rank);
+    return order ? order : COMPARE(first->place, second->place);
 }
 
-static void recover(struct trace *trace, const struct source *source,
-                    const struct load_settings *settings, struct parts *parts)
+static double weight_of(const struct source *source)
 {
-    struct error cause;
-    char *path = memory_format("%s/recovered.h5", settings->scratch);
-    if (recovery_run(settings->writer, source->stem, path, &cause))
-        rankreader_open(path, &parts->tail, &cause);
-    unlink(path);
-    free(path);
+    return source->foreign || source->left_out ? 0 : (double)(source->bytes + OPENING_BYTES);
+}
 
-    /* The writer may still be at work, so the rank file is looked at anew. */
-    path = memory_format("%s" RANKFILE_SUFFIX, source->stem);
-    rankreader_close(parts->file);
-    parts->file = NULL;
-    rankreader_open(path, &parts->file, NULL);
-    free(path);
-    if (is_closed(parts->file)) {
-        rankreader_close(parts->tail);
-        parts->tail = NULL;
-    } else if (!parts->tail) {
-        summary_note(trace->summary, "Skipped %s" JOURNAL_SUFFIX ": %s.", source->stem, cause.text);
+/* Sorts the sources by rank, and gives each worker a range of whole ranks, of about equal size. */
+static void deal_out(struct step *step, uint32_t workers)
+{
+    double total = 1;
+    double before = 0;
+    VECTOR_SORT(step->sources, compare_sources);
+    VECTOR_EACH (source, step->sources)
+        total += weight_of(source);
+    VECTOR_EACH (source, step->sources) {
+        bool same_rank = source > step->sources.items && source[-1].rank == source->rank;
+        double middle = before + weight_of(source) / 2;
+        source->worker = same_rank
+                             ? source[-1].worker
+                             : (uint32_t)min_u64((uint64_t)(middle / total * workers), workers - 1);
+        before += weight_of(source);
     }
 }
 
-static bool open_parts(struct trace *trace, const struct source *source,
-                       const struct load_settings *settings, struct parts *parts,
-                       struct error *error)
+/* A process without MPI belongs to the world rank of its task's MPI process. */
+static void adopt_world_ranks(struct trace *trace)
 {
-    struct error cause = {""};
-    char *path = memory_format("%s" RANKFILE_SUFFIX, source->stem);
-    enum h5_verdict verdict =
-        source->has_rank_file ? rankreader_open(path, &parts->file, &cause) : H5_OURS;
-    if (verdict == H5_NEWER)
-        error_format(error, "cannot read %s: %s", path, cause.text);
-    else if (verdict != H5_OURS)
-        summary_note(trace->summary, "Skipped %s: %s.", path, cause.text);
-    free(path);
-    if (verdict == H5_NEWER || !source->has_journal || is_closed(parts->file))
-        return verdict != H5_NEWER;
-    if (!recovery_check_format(source->stem, error))
-        return false;
-    recover(trace, source, settings, parts);
-    return true;
-}
-
-static uint32_t find_node(struct loader *loader, const struct identity *identity)
-{
-    struct summary *summary = loader->trace->summary;
-    name_id host = names_add(&summary->names, identity->host);
-    uint64_t key = map_pair(host, names_add(&summary->names, identity->clock));
-    size_t place = loader_place(loader, KNOWN_NODE, key, summary->nodes.count);
-    if (place == summary->nodes.count)
-        *VECTOR_ADD(summary->nodes) = (struct node_row){.host = host, .energy_j = NAN};
-    return (uint32_t)place;
-}
-
-static void begin_process(struct loader *loader, const struct identity *identity, size_t source)
-{
-    struct trace *trace = loader->trace;
-    struct names *names = &trace->summary->names;
-    loader->process = VECTOR_ADD(trace->processes);
-    *loader->process = (struct process){
-        .source = source,
-        .rank = (int32_t)identity->rank,
-        .launcher_rank = (int32_t)identity->rank,
-        .size = (int32_t)identity->size,
-        .node = find_node(loader, identity),
-        .pid = identity->pid,
-        .command = names_add(names, identity->command),
-        .affinity = names_add(names, identity->affinity),
-        .job = names_add(names, identity->job),
-        .selected_ranks = names_add(names, identity->selected_ranks),
-        .start_ns = identity->start_boottime_ns,
-        .last_ns = identity->start_boottime_ns,
-        .start_realtime_ns = identity->start_realtime_ns,
-        .flush_period_ns = identity->flush_period_ns,
-        .provisional = true,
-        .first_item = {trace->events.count, trace->device_events.count, trace->samples.count},
-    };
-}
-
-static bool take_commit(struct loader *loader, struct rankreader *reader, uint64_t index)
-{
-    struct process *process = loader->process;
-    struct commit_row commit;
-    if (!rankreader_commit(reader, index, &commit) || !loader_is_plausible(loader, commit.last_ns))
-        return false;
-    process->provisional = commit.provisional;
-    process->first_drop_ns = commit.first_drop_ns;
-    if (!rows_take(loader, reader, &commit))
-        return false;
-    process->dropped = 0;
-    for (size_t stream = 0; stream < STREAM_COUNT; stream++)
-        process->dropped += commit.dropped[stream];
-    process->capped_ns = loader_is_plausible(loader, commit.capped_ns) ? commit.capped_ns : 0;
-    process->last_ns = max_i64(process->last_ns, commit.last_ns);
-    process->ending = (enum ending)min_u64(commit.ending, ENDING_RECOVERED);
-    return true;
-}
-
-static bool take_part(struct loader *loader, struct rankreader *reader, uint64_t commit_count)
-{
-    loader->signatures.count = 0;
-    loader->first_signature = 0;
-    for (uint64_t index = 0; index < commit_count; index++) {
-        if (!reader || !take_commit(loader, reader, index))
-            return false;
+    struct map world_ranks = {0};
+    VECTOR_EACH (process, trace->processes) {
+        if (process->has_world)
+            map_set(&world_ranks, (uint64_t)process->launcher_rank, (uint64_t)process->rank + 1);
     }
-    return true;
-}
-
-static void end_process(struct loader *loader)
-{
-    struct trace *trace = loader->trace;
-    struct process *process = loader->process;
-    *(struct event *)spill_append(&trace->events) = (struct event){.entry_ns = process->last_ns,
-                                                                   .exit_ns = process->last_ns,
-                                                                   .peer = PEER_NONE,
-                                                                   .thread = process->main_thread,
-                                                                   .epoch = loader->epoch,
-                                                                   .action = ACTION_END};
-    process->main_is_unsampled = loader_look_up(loader, DEFINE_THREAD, process->main_thread, 0);
-    process->dropped += loader->implausible;
-    process->event_count = trace->events.count - process->first_item[0];
-    process->device_event_count = trace->device_events.count - process->first_item[1];
-    process->sample_count = trace->samples.count - process->first_item[2];
-    map_clear(&loader->ids);
-    map_clear(&loader->addresses);
-    map_clear(&loader->made);
-    free(loader->modules.items);
-    free(loader->signatures.items);
-    free(loader->last_calls);
-    free(loader->text.data);
-}
-
-static bool is_sane(const struct identity *identity)
-{
-    return (uint64_t)identity->rank < RANK_LIMIT && (uint64_t)identity->size <= RANK_LIMIT &&
-           (uint64_t)identity->start_boottime_ns < UINT64_C(1) << 62 &&
-           (uint64_t)identity->start_realtime_ns < UINT64_C(1) << 62;
-}
-
-static void take_parts(struct trace *trace, const struct step *step, size_t source,
-                       const struct parts *parts)
-{
-    const char *stem = step->sources.items[source].stem;
-    const struct identity *identity = parts->tail ? &parts->tail->identity : &parts->file->identity;
-    if (!is_sane(identity) || trace->processes.count >= RANK_LIMIT) {
-        summary_note(trace->summary, "Skipped %s: its rank, size or start is out of range.", stem);
-        return;
+    VECTOR_EACH (process, trace->processes) {
+        uint64_t found = map_get(&world_ranks, (uint64_t)process->launcher_rank);
+        if (!process->has_world && found)
+            process->rank = (int32_t)(found - 1);
     }
-    step->sources.items[source].names_other_step = strcmp(identity->step, step->name) != 0;
-    struct loader loader = {.trace = trace};
-    begin_process(&loader, identity, source);
-    uint64_t commit_count =
-        parts->tail ? (uint64_t)identity->follows_commits : parts->file->commit_count;
-    bool whole = take_part(&loader, parts->file, commit_count) &&
-                 (!parts->tail || take_part(&loader, parts->tail, parts->tail->commit_count));
-    loader.process->damaged = !whole;
-    end_process(&loader);
-    bool empty = loader.process->event_count == 1 && !loader.process->sample_count;
-    if (!whole)
-        summary_note(trace->summary, "%s" RANKFILE_SUFFIX " is damaged or cut short; %s.", stem,
-                     empty ? "it was skipped" : "what comes before the damage was kept");
-    if (!whole && empty) {
-        /* Its size still tells that the rank is missing. */
-        trace->summary->facts.size = max_i64(trace->summary->facts.size, loader.process->size);
-        free(loader.process->notes.items);
-        free(loader.process->capped_totals.items);
-        trace->processes.count--;
-    }
+    map_clear(&world_ranks);
 }
 
-static struct trace *load_sources(const struct step *step, const struct load_settings *settings,
-                                  struct error *error)
+static struct trace *load_sources(struct step *step, const struct load_settings *settings,
+                                  uint32_t workers, struct error *error)
 {
-    struct trace *trace = trace_create(settings->scratch);
+    struct trace *trace = trace_create(settings->team);
     bool loaded = true;
-    progress_begin("reading the ranks' files", step->sources.count);
-    for (size_t source = 0; loaded && source < step->sources.count; source++) {
-        progress_advance(source > 0);
-        const struct source *files = &step->sources.items[source];
-        if (files->foreign)
-            summary_note(trace->summary, "Skipped %s" RANKFILE_SUFFIX ": it is of another step.",
-                         files->stem);
-        if (files->foreign || files->left_out)
+    size_t own_count = 0;
+    deal_out(step, workers);
+    VECTOR_EACH (source, step->sources)
+        own_count += source->worker == settings->team->worker;
+    progress_begin("reading the ranks' files", own_count);
+    VECTOR_EACH (source, step->sources) {
+        if (!loaded || source->worker != settings->team->worker)
             continue;
-        struct parts parts = {0};
-        loaded = open_parts(trace, files, settings, &parts, error);
-        if (parts.file || parts.tail)
-            take_parts(trace, step, source, &parts);
-        rankreader_close(parts.file);
-        rankreader_close(parts.tail);
+        if (source->foreign)
+            summary_note(trace->summary, "Skipped %s" RANKFILE_SUFFIX ": it is of another step.",
+                         source->stem);
+        else if (!source->left_out)
+            loaded =
+                source_load(trace, step, (size_t)(source - step->sources.items), settings, error);
+        progress_advance(1);
     }
+    loaded = team_agree(settings->team, loaded, error);
+    if (loaded)
+        trace = unite_traces(trace);
     if (loaded && !trace->processes.count) {
         const struct summary *summary = trace->summary;
         loaded =
@@ -232,12 +99,25 @@ static bool mark_foreign(const struct trace *trace, const struct step *step)
 {
     size_t others = 0;
     VECTOR_EACH (process, trace->processes)
-        others += step->sources.items[process->source].names_other_step;
+        others += process->names_other_step;
     if (others == 0 || others == trace->processes.count)
         return false;
-    VECTOR_EACH (source, step->sources)
-        source->foreign = source->names_other_step;
+    VECTOR_EACH (process, trace->processes)
+        step->sources.items[process->source].foreign = process->names_other_step;
     return true;
+}
+
+/* A file is named after the launcher's number, which need not be its rank. Returns whether any was
+ * dealt out under a wrong one. */
+static bool correct_ranks(struct trace *trace, const struct step *step)
+{
+    bool wrong = false;
+    adopt_world_ranks(trace);
+    VECTOR_EACH (process, trace->processes) {
+        wrong |= step->sources.items[process->source].rank != process->rank;
+        step->sources.items[process->source].rank = process->rank;
+    }
+    return wrong;
 }
 
 static void describe_job(struct trace *trace, const struct step *step)
@@ -248,34 +128,40 @@ static void describe_job(struct trace *trace, const struct step *step)
     snprintf(facts->job, sizeof facts->job, "%s", trace_text(trace, first->job));
     snprintf(facts->command, sizeof facts->command, "%s", trace_text(trace, first->command));
     facts->source_fingerprint = (int64_t)step->fingerprint;
-    facts->events =
-        (int64_t)(trace->events.count + trace->device_events.count + trace->samples.count);
+    VECTOR_EACH (process, trace->processes)
+        facts->events +=
+            (int64_t)(process->event_count + process->device_event_count + process->sample_count);
 }
 
 struct trace *load_step(struct step *step, const struct load_settings *settings,
                         struct error *error)
 {
+    uint32_t workers = settings->team->size;
     VECTOR_EACH (source, step->sources)
         source->left_out = false;
-    struct trace *trace = load_sources(step, settings, error);
+    struct trace *trace = load_sources(step, settings, workers, error);
     if (trace && mark_foreign(trace, step)) {
         trace_destroy(trace);
-        trace = load_sources(step, settings, error);
+        trace = load_sources(step, settings, workers, error);
     }
     if (!trace)
         return NULL;
     int64_t runs = runs_select(trace, step, settings->run);
     if (settings->run > runs || runs > 1) {
         trace_destroy(trace);
-        trace = settings->run > runs ? NULL : load_sources(step, settings, error);
+        trace = settings->run > runs ? NULL : load_sources(step, settings, workers, error);
     }
     if (settings->run > runs)
         error_format(error, "step %s has no run %lld; it has %lld", step->name,
                      (long long)settings->run, (long long)runs);
-    if (!trace || !trace_settle(trace, error)) {
+    /* The ranks of a job that is just starting may change yet again. The leader then takes all. */
+    for (int attempt = 0; trace && correct_ranks(trace, step) && attempt < 2; attempt++) {
         trace_destroy(trace);
-        return NULL;
+        trace = load_sources(step, settings, attempt ? 1 : workers, error);
     }
+    if (!trace)
+        return NULL;
+    trace_settle(trace);
     trace->summary->facts.runs = runs;
     trace->summary->facts.run = settings->run ? settings->run : runs;
     describe_job(trace, step);

@@ -6,12 +6,14 @@
 #include "aggregator/trace.h"
 
 struct load_settings {
+    struct team *team;
     const char *writer;  /* the path of rankskew-writer, which recovers journals */
-    const char *scratch; /* a directory for working files; it must outlive the trace */
+    const char *scratch; /* a directory for working files */
     int64_t run;         /* of a step that holds several, from 1; 0 for the last */
 };
 
-/* A damaged or foreign file is skipped, with a note. One of a newer format is a failure. */
+/* All workers call it. A damaged or foreign file is skipped, with a note. One of a newer format is
+ * a failure. */
 struct trace *load_step(struct step *step, const struct load_settings *settings,
                         struct error *error);
 

@@ -2,24 +2,8 @@
 #ifndef RANKSKEW_LOADER_H
 #define RANKSKEW_LOADER_H
 
+#include "aggregator/read/catalog.h"
 #include "aggregator/read/rankreader.h"
-#include "aggregator/trace.h"
-
-/* The tables of the trace that `known` finds items in. */
-enum known_kind {
-    KNOWN_NODE = 1,
-    KNOWN_OPERATION,
-    KNOWN_MODULE,
-    KNOWN_SITE,
-    KNOWN_CODE_PLACE,
-    KNOWN_GROUP,
-    KNOWN_COMMUNICATOR,
-    KNOWN_DEVICE,
-    KNOWN_CODE_OBJECT,
-    KNOWN_SYMBOL,
-    KNOWN_KERNEL_NAME,
-    KNOWN_SERIES,
-};
 
 struct mapped_module {
     uint64_t start;
@@ -45,17 +29,11 @@ struct loader {
     uint64_t first_signature;
     struct call_times *last_calls; /* by thread */
     size_t last_call_count;
+    uint32_t mpi_thread; /* 1 + the last that was seen to call MPI, or 0 */
     uint16_t epoch;
     uint64_t implausible; /* rows that were left out, and count as dropped */
     struct text text;     /* of the commit's definitions */
 };
-
-/* The place of an item in one of the trace's tables: `count` if the caller is to add it. */
-static inline size_t loader_place(struct loader *loader, enum known_kind kind, uint64_t key,
-                                  size_t count)
-{
-    return map_place(&loader->trace->known, map_mix(kind, key), count);
-}
 
 static inline void loader_bind(struct loader *loader, enum definition_kind kind, uint32_t id,
                                uint64_t value)

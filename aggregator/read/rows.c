@@ -36,6 +36,9 @@ static bool take_signatures(struct loader *loader, const void *rows, size_t coun
             .action = (uint8_t)row->action,
             .flags = (uint8_t)(row->flags & (EVENT_MATCHED - 1)),
         };
+        if (is_mpi && loader->mpi_thread && loader->mpi_thread != row->thread + 1U)
+            loader->process->is_threaded = true;
+        loader->mpi_thread = is_mpi ? row->thread + 1U : loader->mpi_thread;
         if (row->thread >= loader->last_call_count) {
             size_t known = loader->last_call_count;
             loader->last_call_count = row->thread + 1U;
@@ -75,7 +78,8 @@ static bool take_call(struct loader *loader, const struct call_row *row,
     event->exit_ns = times->exit_ns;
     event->epoch = loader->epoch;
     if (event->action == ACTION_POLLS) {
-        event->polls = (uint64_t)number_or(decoder, SIGNATURE_POLL_COUNT, 1);
+        event->polls =
+            (uint32_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_COUNT, 1), UINT32_MAX);
         event->inside_ns =
             (int64_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_INSIDE_NS, 0),
                              (uint64_t)(event->exit_ns - event->entry_ns));
@@ -216,6 +220,9 @@ bool rows_take(struct loader *loader, struct rankreader *reader, const struct co
         [TABLE_DEVICE] = {take_device_rows, NULL},
         [TABLE_SAMPLES] = {take_samples, NULL},
     };
+    uint64_t events = loader->trace->events.count - loader->process->first_item[0];
+    if (commit->row_count[TABLE_CALLS] > ROW_LIMIT - events)
+        return false;
     loader->text.length = 0;
     if (commit->first_signature != loader->first_signature)
         loader->signatures.count = 0;

@@ -9,8 +9,10 @@ struct run {
 
 static int compare_starts(const void *left, const void *right)
 {
-    return COMPARE(((const struct process *)left)->start_realtime_ns,
-                   ((const struct process *)right)->start_realtime_ns);
+    const struct process *first = left;
+    const struct process *second = right;
+    int order = COMPARE(first->start_realtime_ns, second->start_realtime_ns);
+    return order ? order : COMPARE(first->source, second->source);
 }
 
 static bool belongs(const struct run *run, const struct process *process)

@@ -64,6 +64,9 @@ static void add_file(struct step *step, const char *directory, const char *name)
     } else {
         source = VECTOR_ADD(step->sources);
         source->stem = stem;
+        source->place = step->sources.count;
+        if (strncmp(name, RANKFILE_PREFIX, strlen(RANKFILE_PREFIX)) == 0)
+            source->rank = (int32_t)strtol(name + strlen(RANKFILE_PREFIX), NULL, 10);
     }
     source->has_journal |= is_journal;
     source->has_rank_file |= !is_journal;
@@ -106,12 +109,14 @@ static uint64_t start_of(const struct step *step)
 
 /* Stores to a mapped file need not change its time, so a journal counts by its first bytes, which
  * hold the positions of its buffers. */
-static uint64_t fingerprint_of(const char *stem, const char *suffix)
+static uint64_t fingerprint_of(struct source *source, const char *suffix)
 {
     static char start[16384];
     struct stat status = {0};
-    char *path = memory_format("%s%s", stem, suffix);
+    char *path = memory_format("%s%s", source->stem, suffix);
     stat(path, &status);
+    if (strcmp(suffix, RANKFILE_SUFFIX) == 0)
+        source->bytes = (uint64_t)status.st_size;
     uint64_t hash = map_mix((uint64_t)status.st_size,
                             (uint64_t)(status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec));
     int descriptor =
@@ -131,11 +136,9 @@ static void take_fingerprint(struct step *step)
         const char *name = strrchr(source->stem, '/');
         step->fingerprint = map_mix(step->fingerprint, XXH3_64bits(name, strlen(name)));
         if (source->has_rank_file)
-            step->fingerprint =
-                map_mix(step->fingerprint, fingerprint_of(source->stem, RANKFILE_SUFFIX));
+            step->fingerprint = map_mix(step->fingerprint, fingerprint_of(source, RANKFILE_SUFFIX));
         if (source->has_journal)
-            step->fingerprint =
-                map_mix(step->fingerprint, fingerprint_of(source->stem, JOURNAL_SUFFIX));
+            step->fingerprint = map_mix(step->fingerprint, fingerprint_of(source, JOURNAL_SUFFIX));
     }
 }
 
@@ -211,4 +214,30 @@ void step_destroy(struct step *step)
     free(step->directory);
     free(step->name);
     free(step);
+}
+
+void step_pack(const struct step *step, struct packet *packet)
+{
+    *PACKET_ADD(packet, struct step) = *step;
+    packet_add_text(packet, step->name);
+    packet_add_text(packet, step->directory);
+    VECTOR_EACH (source, step->sources) {
+        *PACKET_ADD(packet, struct source) = *source;
+        packet_add_text(packet, source->stem);
+    }
+}
+
+struct step *step_unpack(struct packet *packet)
+{
+    const struct step *packed = PACKET_TAKE(packet, struct step);
+    struct step *step = memory_array(1, sizeof *step);
+    step->fingerprint = packed->fingerprint;
+    step->name = memory_format("%s", packet_take_text(packet));
+    step->directory = memory_format("%s", packet_take_text(packet));
+    while (step->sources.count < packed->sources.count) {
+        struct source *source = VECTOR_ADD(step->sources);
+        *source = *PACKET_TAKE(packet, struct source);
+        source->stem = memory_format("%s", packet_take_text(packet));
+    }
+    return step;
 }

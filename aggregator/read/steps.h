@@ -2,7 +2,7 @@
 #ifndef RANKSKEW_STEPS_H
 #define RANKSKEW_STEPS_H
 
-#include "aggregator/util/memory.h"
+#include "aggregator/team/packet.h"
 #include "common/error.h"
 
 /* What one process left. */
@@ -10,21 +10,29 @@ struct source {
     char *stem; /* the path without a suffix */
     bool has_rank_file;
     bool has_journal;
+    uint64_t bytes; /* of the rank file */
+    size_t place;   /* in the order of their paths */
+    int32_t rank;   /* by its name, until it has been read */
+    /* Set by load_step, which also reorders them: */
+    uint32_t worker;
     bool left_out; /* it belongs to another run */
-    bool names_other_step;
-    bool foreign; /* it does, while other files name this one */
+    bool foreign;  /* it names another step, while other files name this one */
 };
 
 struct step {
     char *name;
     char *directory;
-    VECTOR(struct source) sources; /* in the order of their paths */
-    size_t other_steps;            /* in the same output directory */
-    uint64_t fingerprint;          /* changes when any of the files does */
+    VECTOR(struct source) sources;
+    size_t other_steps;   /* in the same output directory */
+    uint64_t fingerprint; /* changes when any of the files does */
 };
 
 /* `path` is an output directory or one step's. With `name` NULL, takes the latest step. */
 struct step *step_find(const char *path, const char *name, struct error *error);
 void step_destroy(struct step *step);
+
+/* For the other workers, so that they need not list directories. */
+void step_pack(const struct step *step, struct packet *packet);
+struct step *step_unpack(struct packet *packet);
 
 #endif

@@ -149,15 +149,12 @@ static int compare_modules(const void *left, const void *right)
     return order ? order : COMPARE(first->offset, second->offset);
 }
 
-void symbols_resolve(struct trace *trace)
+static void resolve(struct trace *trace)
 {
     struct summary *summary = trace->summary;
     VECTOR(struct request) requests = {0};
     /* With this set, libdw would ask servers for debug information. */
     unsetenv("DEBUGINFOD_URLS");
-    VECTOR_EACH (site, trace->sites)
-        *VECTOR_ADD(summary->sites) = (struct site_row){
-            .module = trace->modules.items[site->module].path, .offset = site->offset};
     for (size_t index = 1; index < trace->sites.count; index++)
         *VECTOR_ADD(requests) =
             (struct request){&trace->sites.items[index], &summary->sites.items[index]};
@@ -176,4 +173,31 @@ void symbols_resolve(struct trace *trace)
         dwfl_end(binary.session);
     }
     free(requests.items);
+}
+
+static name_id name_unnamed(struct trace *trace, const struct code_place *place)
+{
+    struct names *names = &trace->summary->names;
+    const char *path = trace_text(trace, trace->modules.items[place->module].path);
+    return place->module
+               ? names_take(names, memory_format("(unnamed code in %s)", text_file_name(path)))
+               : names_add(names, "(unknown code)");
+}
+
+void symbols_resolve(struct trace *trace)
+{
+    struct summary *summary = trace->summary;
+    VECTOR_EACH (site, trace->sites)
+        *VECTOR_ADD(summary->sites) = (struct site_row){
+            .module = trace->modules.items[site->module].path, .offset = site->offset};
+    if (team_leads(trace->team)) {
+        resolve(trace);
+        VECTOR_EACH (place, trace->code_places)
+            place->function = place->function ? place->function : name_unnamed(trace, place);
+    }
+    trace_share_names(trace);
+    team_broadcast(trace->team, summary->sites.items,
+                   summary->sites.count * sizeof(struct site_row));
+    team_broadcast(trace->team, trace->code_places.items,
+                   trace->code_places.count * sizeof(struct code_place));
 }

@@ -7,8 +7,9 @@
 /* A copy of the name if it is not a mangled one. The caller frees it. */
 char *symbols_demangle(const char *symbol);
 
-/* Sets the function of each site and code place, and makes the summary's `sites`. A binary that is
- * gone or has changed names nothing, and gets a note. */
+/* All workers call it, and the leader alone opens binaries. Sets the function of each site and code
+ * place, and makes the summary's `sites`. A binary that is gone or has changed names nothing, and
+ * gets a note. */
 void symbols_resolve(struct trace *trace);
 
 #endif

@@ -18,11 +18,13 @@ struct activitybins {
     /* Of the rank at hand: */
     struct activity_cell *cells;
     struct stretch window;
+    struct activity_cell *recent_cell;
+    struct stretch recent; /* its time within the window */
     stretch_vector busy;
     int64_t busy_until_ns;
 };
 
-struct activitybins *activitybins_create(const struct summary *summary, size_t row_limit,
+struct activitybins *activitybins_create(const struct summary *summary, size_t *rows,
                                          size_t bin_count)
 {
     struct activitybins *bins = memory_array(1, sizeof *bins);
@@ -34,7 +36,7 @@ struct activitybins *activitybins_create(const struct summary *summary, size_t r
     }
     double span_ns = fmin(0x1p60, fmax((double)(all.end_ns - all.start_ns), (double)bin_count));
     bins->summary = summary;
-    bins->rows = activityrows_assign(summary, row_limit);
+    bins->rows = rows;
     bins->bins_per_ns = (double)bin_count / span_ns;
     map->row_count = bins->rows[summary->ranks.count - 1] + 1;
     map->bin_count = bin_count;
@@ -52,9 +54,8 @@ struct activitybins *activitybins_create(const struct summary *summary, size_t r
     return bins;
 }
 
-/* Adds `density` for each nanosecond of the stretch that lies in the rank's window. */
-static void spread(struct activitybins *bins, enum activity_layer layer, int64_t start_ns,
-                   int64_t end_ns, double density)
+static void spread_widely(struct activitybins *bins, enum activity_layer layer, int64_t start_ns,
+                          int64_t end_ns, double density)
 {
     start_ns = max_i64(start_ns, bins->window.start_ns);
     end_ns = min_i64(end_ns, bins->window.end_ns);
@@ -68,7 +69,19 @@ static void spread(struct activitybins *bins, enum activity_layer layer, int64_t
         int64_t overlap_ns = min_i64(end_ns, cell->end_ns) - max_i64(start_ns, cell->start_ns);
         if (overlap_ns > 0)
             cell->time_ns[layer] += (int64_t)(density * (double)overlap_ns);
+        bins->recent_cell = cell;
+        bins->recent = stretch_within((struct stretch){cell->start_ns, cell->end_ns}, bins->window);
     }
+}
+
+/* Adds `density` for each nanosecond of the stretch that lies in the rank's window. */
+static inline void spread(struct activitybins *bins, enum activity_layer layer, int64_t start_ns,
+                          int64_t end_ns, double density)
+{
+    if (start_ns >= bins->recent.start_ns && end_ns <= bins->recent.end_ns && start_ns <= end_ns)
+        bins->recent_cell->time_ns[layer] += (int64_t)(density * (double)(end_ns - start_ns));
+    else
+        spread_widely(bins, layer, start_ns, end_ns, density);
 }
 
 /* Queues overlap, so what counts is the union. */
@@ -93,6 +106,7 @@ void activitybins_begin_rank(struct activitybins *bins, size_t row)
     settle_busy(bins, 0);
     bins->busy_until_ns = INT64_MIN;
     bins->cells = activitymap_cell(&bins->map, bins->rows[row], 0);
+    bins->recent = (struct stretch){INT64_MAX, INT64_MIN};
     bins->window = (struct stretch){rank->start_ns, rank->end_ns};
     if (rank->trace_end_ns != UNKNOWN)
         bins->window.end_ns = min_i64(rank->end_ns, rank->trace_end_ns);
@@ -141,10 +155,15 @@ static int64_t whole_ns(const struct activity_cell *cell)
     return (cell->end_ns - cell->start_ns) * cell->rank_count;
 }
 
-struct activitymap activitybins_finish(struct activitybins *bins)
+struct activitymap activitybins_so_far(struct activitybins *bins)
 {
     settle_busy(bins, 0);
-    struct activitymap map = bins->map;
+    return bins->map;
+}
+
+struct activitymap activitybins_finish(struct activitybins *bins)
+{
+    struct activitymap map = activitybins_so_far(bins);
     for (size_t index = 0; index < map.row_count * map.bin_count; index++) {
         int64_t *time_ns = map.cells[index].time_ns;
         time_ns[LAYER_USEFUL] = max_i64(0, time_ns[LAYER_USEFUL]);
@@ -165,7 +184,8 @@ struct activitymap activitybins_finish(struct activitybins *bins)
 struct activitymap activitymap_read(struct timelinereader *reader, const struct summary *summary,
                                     size_t row_limit, size_t bin_count)
 {
-    struct activitybins *bins = activitybins_create(summary, row_limit, bin_count);
+    struct activitybins *bins =
+        activitybins_create(summary, activityrows_assign(summary, row_limit), bin_count);
     for (size_t row = 0; row < summary->ranks.count; row++) {
         activitybins_begin_rank(bins, row);
         struct timeline_cursor cursor = timelinereader_seek(reader, TIMELINE_CALLS, row);

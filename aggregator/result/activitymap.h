@@ -28,7 +28,8 @@ double activitymap_share(const struct activity_cell *cell, enum activity_layer l
 /* For a caller that has the timeline's rows at hand. They must come rank by rank. */
 struct activitybins;
 
-struct activitybins *activitybins_create(const struct summary *summary, size_t row_limit,
+/* Takes over `rows`, as activityrows_assign gives them. */
+struct activitybins *activitybins_create(const struct summary *summary, size_t *rows,
                                          size_t bin_count);
 
 /* `row` numbers the summary's ranks. Call it for every rank, even one without rows. */
@@ -36,6 +37,9 @@ void activitybins_begin_rank(struct activitybins *bins, size_t row);
 void activitybins_add_call(struct activitybins *bins, const struct timeline_call *call);
 void activitybins_add_span(struct activitybins *bins, const struct timeline_span *span);
 void activitybins_add_device(struct activitybins *bins, const struct timeline_device *operation);
+
+/* The raw sums, to which those of other ranks can be added. They stay the bins'. */
+struct activitymap activitybins_so_far(struct activitybins *bins);
 
 /* Frees `bins`. */
 struct activitymap activitybins_finish(struct activitybins *bins);

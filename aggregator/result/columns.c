@@ -4,64 +4,82 @@
 
 #include <string.h>
 
+static void take_chunk(void *columns, const struct packed_chunk *chunk, const void *data)
+{
+    columns_store(columns, chunk, data);
+}
+
 struct columns *columns_create(hid_t file, const struct h5_layout *layout)
 {
     struct columns *columns = memory_array(1, sizeof *columns);
-    columns->layout = layout;
+    columns->chunker = chunker_create(layout, take_chunk, columns);
     /* Readers then list the columns in our order, not the alphabet's. */
     hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
     H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
     columns->group = H5Gcreate2(file, layout->name, H5P_DEFAULT, creation, H5P_DEFAULT);
     h5_release(creation);
-    columns->codec = chunk_codec_create(COLUMNS_CHUNK_ROWS * sizeof(uint64_t));
-    columns->rows = memory_resize(NULL, COLUMNS_CHUNK_ROWS, layout->row_bytes);
     return columns;
 }
 
-static hid_t create_dataset(const struct columns *columns, const struct h5_column *column)
+static hid_t dataset_of(struct columns *columns, size_t index, size_t chunk_rows)
 {
+    const struct h5_column *column = &columns->chunker.layout->columns[index];
+    hid_t *dataset = &columns->datasets[index];
+    if (*dataset)
+        return *dataset;
     hid_t type = h5_column_type(column);
-    hid_t dataset =
-        h5_create_growing(columns->group, column->name, type, columns->chunk_rows, true);
+    *dataset = h5_create_growing(columns->group, column->name, type, chunk_rows, true);
     h5_release(type);
-    if (column->unit)
-        h5_write_text_attribute(dataset, "unit", column->unit);
-    return dataset;
+    if (*dataset > 0 && column->unit)
+        h5_write_text_attribute(*dataset, "unit", column->unit);
+    return *dataset;
 }
 
-void columns_write_chunk(struct columns *columns)
+static void check(struct columns *columns, bool succeeded)
 {
-    if (!columns->chunk_rows)
-        columns->chunk_rows = max_u64(columns->staged, 1);
-    for (size_t index = 0; !columns->failed && columns->layout->columns[index].name; index++) {
-        const struct h5_column *column = &columns->layout->columns[index];
-        hid_t *dataset = &columns->datasets[index];
-        if (!*dataset)
-            *dataset = create_dataset(columns, column);
-        struct chunk_rows rows = {columns->rows + column->offset, column->bytes,
-                                  columns->layout->row_bytes, columns->staged, columns->chunk_rows};
-        columns->failed =
-            *dataset < 0 || !columns->codec ||
-            (rows.count && !chunk_write(columns->codec, *dataset, columns->written, &rows));
-        if (columns->failed)
-            h5_describe(&columns->failure, "write");
-    }
-    columns->written += columns->staged;
-    columns->staged = 0;
+    columns->failed = !succeeded;
+    if (columns->failed)
+        h5_describe(&columns->failure, "write");
+}
+
+void columns_store(struct columns *columns, const struct packed_chunk *chunk, const void *data)
+{
+    if (columns->failed)
+        return;
+    hid_t dataset = dataset_of(columns, chunk->column, chunk->chunk_rows);
+    hsize_t end = chunk->first_row + chunk->row_count;
+    bool grows = end > columns->lengths[chunk->column];
+    if (grows)
+        columns->lengths[chunk->column] = end;
+    check(columns, dataset > 0 && (!grows || H5Dset_extent(dataset, &end) >= 0) &&
+                       H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){chunk->first_row},
+                                      chunk->bytes, data) >= 0);
 }
 
 bool columns_finish(struct columns *columns, struct error *error)
 {
-    columns_write_chunk(columns);
+    chunker_flush(&columns->chunker);
+    for (size_t index = 0; !columns->failed && columns->chunker.layout->columns[index].name;
+         index++)
+        check(columns, dataset_of(columns, index, 1) > 0);
     bool written = !columns->failed || FAIL(error, "%s", columns->failure.text);
     /* HDF5 cannot close what it failed to write, and would crash trying. */
     for (size_t index = 0; written && index < COUNT_OF(columns->datasets); index++)
         h5_release(columns->datasets[index]);
     h5_release(columns->group);
-    chunk_codec_destroy(columns->codec);
-    free(columns->rows);
+    chunker_destroy(&columns->chunker);
     free(columns);
     return written;
+}
+
+bool columns_write(hid_t file, const struct h5_layout *layout, const void *rows, size_t count,
+                   struct error *error)
+{
+    struct columns *columns = columns_create(file, layout);
+    for (size_t row = 0; row < count; row++)
+        memcpy(columns_append(columns), (const char *)rows + row * layout->row_bytes,
+               layout->row_bytes);
+    return columns_finish(columns, error);
 }
 
 static hid_t open_column(hid_t file, const struct h5_layout *layout, const struct h5_column *column)

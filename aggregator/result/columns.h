@@ -2,40 +2,31 @@
 #ifndef RANKSKEW_COLUMNS_H
 #define RANKSKEW_COLUMNS_H
 
-#include "common/chunk.h"
+#include "aggregator/result/chunker.h"
 
 struct columns {
-    const struct h5_layout *layout;
+    struct chunker chunker;
     hid_t group;
     hid_t datasets[32]; /* made with the first chunk, when its size is known */
-    struct chunk_codec *codec;
-    char *rows;
-    size_t staged;
-    size_t chunk_rows;
-    uint64_t written;
+    uint64_t lengths[32];
     bool failed;
     struct error failure;
 };
 
-enum {
-    COLUMNS_CHUNK_ROWS = 16384
-};
-
 struct columns *columns_create(hid_t file, const struct h5_layout *layout);
-void columns_write_chunk(struct columns *columns);
 
-/* Room for one more row. A failure to write shows at the end. */
+/* Room for one more row, valid until the next. A failure to write shows at the end. */
 static inline void *columns_append(struct columns *columns)
 {
-    if (UNLIKELY(columns->staged == COLUMNS_CHUNK_ROWS))
-        columns_write_chunk(columns);
-    return columns->rows + columns->staged++ * columns->layout->row_bytes;
+    return chunker_append(&columns->chunker);
 }
 
-static inline uint64_t columns_count(const struct columns *columns)
-{
-    return columns->written + columns->staged;
-}
+/* Stores a chunk that was packed elsewhere. They may come in any order. */
+void columns_store(struct columns *columns, const struct packed_chunk *chunk, const void *data);
+
+/* Writes a whole table of `count` rows. */
+bool columns_write(hid_t file, const struct h5_layout *layout, const void *rows, size_t count,
+                   struct error *error);
 
 /* Writes the rest and frees it. */
 bool columns_finish(struct columns *columns, struct error *error);

@@ -86,11 +86,7 @@ bool jobfile_finish(hid_t file, const struct summary *summary, struct error *err
 {
     for (const struct summary_table *table = summary_tables; table->layout.name; table++) {
         const any_vector *rows = tables_rows(summary, table);
-        struct columns *columns = columns_create(file, &table->layout);
-        for (size_t row = 0; row < rows->count; row++)
-            memcpy(columns_append(columns), rows->items + row * table->layout.row_bytes,
-                   table->layout.row_bytes);
-        if (!columns_finish(columns, error))
+        if (!columns_write(file, &table->layout, rows->items, rows->count, error))
             return false;
     }
     if (!write_dense(file, summary, TOTAL_CALL, "rank_by_call") ||

@@ -83,9 +83,9 @@ static bool load_block(struct timelinereader *reader, enum timeline_table table,
     const struct h5_layout *layout = &timeline_layouts[table];
     struct block *block = &reader->blocks[table];
     if (!block->rows)
-        block->rows = memory_array(COLUMNS_CHUNK_ROWS, layout->row_bytes);
-    block->first = row - row % COLUMNS_CHUNK_ROWS;
-    uint64_t count = min_u64(COLUMNS_CHUNK_ROWS, (uint64_t)block->table_length - block->first);
+        block->rows = memory_array(CHUNKER_ROWS, layout->row_bytes);
+    block->first = row - row % CHUNKER_ROWS;
+    uint64_t count = min_u64(CHUNKER_ROWS, (uint64_t)block->table_length - block->first);
     bool read = row < (uint64_t)block->table_length &&
                 columns_read(reader->file, layout, block->first, count, block->rows);
     block->count = read ? count : 0;
@@ -106,7 +106,7 @@ const void *timelinereader_next(struct timeline_cursor *cursor)
 /* Narrows the range down to about a chunk, in which the calls begin to end after that time. */
 static struct timeline_cursor bisect(struct timeline_cursor range, int64_t time_ns)
 {
-    while (range.end > range.next && range.end - range.next > 2 * (uint64_t)COLUMNS_CHUNK_ROWS) {
+    while (range.end > range.next && range.end - range.next > 2 * (uint64_t)CHUNKER_ROWS) {
         struct timeline_cursor probe = range;
         uint64_t middle = range.next + (range.end - range.next) / 2;
         probe.next = middle;

@@ -1,15 +1,31 @@
 #include "aggregator/util/memory.h"
 
+#include "aggregator/util/progress.h"
+
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+void memory_give_up(const char *format, ...)
+{
+    char sentence[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    for (char *byte = sentence; *byte; byte++)
+        *byte = iscntrl((unsigned char)*byte) ? '?' : *byte;
+    progress_end();
+    fprintf(stderr, "rankskew: %s\n", sentence);
+    exit(1);
+}
+
 static void *checked(void *memory)
 {
-    if (memory)
-        return memory;
-    fputs("rankskew: out of memory\n", stderr);
-    exit(1);
+    if (!memory)
+        memory_give_up("out of memory");
+    return memory;
 }
 
 void *memory_array(size_t count, size_t item_bytes)

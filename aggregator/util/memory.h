@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* Ends the command for lack of something that no part of it can go on without. */
+_Noreturn void memory_give_up(const char *format, ...) PRINTF_LIKE(1, 2);
+
 /* Zeroed, and never NULL. */
 void *memory_array(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t item_bytes) __attribute__((returns_nonnull));

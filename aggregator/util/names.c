@@ -24,9 +24,18 @@ uint32_t names_add_bytes(struct names *names, const char *text, size_t length)
         *VECTOR_ADD(names->texts) = memory_array(1, 1);
     if (length == 0)
         return 0;
-    size_t place = map_place(&names->by_hash, XXH3_64bits(text, length), names->texts.count);
+    uint64_t hash = XXH3_64bits(text, length);
+    uint64_t found = map_get(&names->by_hash, hash);
+    if (found)
+        return (uint32_t)(found - 1);
+    char *valid = as_utf8(text, length);
+    size_t place =
+        map_place(&names->by_hash, XXH3_64bits(valid, strlen(valid)), names->texts.count);
     if (place == names->texts.count)
-        *VECTOR_ADD(names->texts) = as_utf8(text, length);
+        *VECTOR_ADD(names->texts) = valid;
+    else
+        free(valid);
+    map_set(&names->by_hash, hash, place + 1);
     return (uint32_t)place;
 }
 

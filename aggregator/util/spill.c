@@ -9,97 +9,183 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Writing to a mapped file costs a fault for each page, so the heap goes as far as it may. */
-#define HEAP_LIMIT_ITEMS (UINT64_C(1) << 22)
-#define FILE_BUFFER_ITEMS 8192
-#define MAPPED_LIMIT_BYTES (256 * MIB)
+/* The unit of a huge page, and so the most that one touch makes resident. */
+#define STEP_BYTES (2 * MIB)
 
-struct spill spill_create(const char *directory, size_t item_bytes)
+struct mapping {
+    char *data;
+    size_t bytes;
+};
+
+static struct {
+    const char *directories[2];
+    uint64_t memory_limit; /* for the spills in memory */
+    uint64_t memory_bytes;
+    uint64_t resident_limit; /* for the pages of files */
+    uint64_t resident_floor; /* what was left after they were last given back */
+    uint64_t paces;
+    int statm;
+    VECTOR(struct mapping) files;
+} pool = {.memory_limit = UINT64_MAX, .statm = -1};
+
+void spill_configure(const char *directory, const char *fallback, uint64_t memory_bytes)
 {
-    return (struct spill){.directory = directory, .item_bytes = item_bytes, .descriptor = -1};
+    pool.directories[0] = directory;
+    pool.directories[1] = fallback;
+    pool.resident_limit = memory_bytes / 4;
+    pool.memory_limit = memory_bytes - pool.resident_limit;
+    /* After a fork it would tell of the parent. */
+    if (pool.statm >= 0)
+        close(pool.statm);
+    pool.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+}
+
+struct spill spill_create(size_t item_bytes)
+{
+    return (struct spill){.item_bytes = item_bytes, .descriptor = -1};
+}
+
+static struct mapping *entry_of(const struct spill *spill)
+{
+    struct mapping *entry = pool.files.items;
+    while (entry->data != spill->data)
+        entry++;
+    return entry;
+}
+
+static void release(const struct spill *spill)
+{
+    if (!spill->data)
+        return;
+    munmap(spill->data, spill->mapped_bytes);
+    if (spill->descriptor < 0) {
+        pool.memory_bytes -= spill->mapped_bytes;
+        return;
+    }
+    struct mapping *entry = entry_of(spill);
+    *entry = pool.files.items[--pool.files.count];
+    close(spill->descriptor);
 }
 
 void spill_destroy(struct spill *spill)
 {
-    if (spill->mapped)
-        munmap(spill->data, spill->count * spill->item_bytes);
-    else
-        free(spill->data);
-    if (spill->item_bytes && spill->descriptor >= 0)
-        close(spill->descriptor);
-    *spill = spill_create(spill->directory, spill->item_bytes);
+    release(spill);
+    *spill = spill_create(spill->item_bytes);
 }
 
-static void write_out(struct spill *spill)
+static uint64_t resident_file_bytes(void)
 {
-    if (spill->descriptor < 0 && !spill->failure) {
-        char *path = memory_format("%s/spill-XXXXXX", spill->directory);
-        spill->descriptor = mkostemp(path, O_CLOEXEC);
-        if (spill->descriptor < 0)
-            spill->failure = errno;
-        unlink(path);
-        free(path);
-    }
-    for (size_t done = 0; done < spill->used_bytes && !spill->failure;) {
-        ssize_t written = write(spill->descriptor, spill->data + done, spill->used_bytes - done);
-        if (written < 0)
-            spill->failure = errno;
-        done += (size_t)written;
-    }
-    spill->used_bytes = 0;
+    char line[128] = "";
+    if (pread(pool.statm, line, sizeof line - 1, 0) <= 0)
+        return 0;
+    char *cursor = line;
+    unsigned long long pages = 0;
+    /* The third number counts the resident pages of files. */
+    for (int field = 0; field < 3; field++)
+        pages = strtoull(cursor, &cursor, 10);
+    return pages * (unsigned)getpagesize();
 }
 
-void spill_make_room(struct spill *spill)
+void spill_pace(void)
 {
-    size_t items = FILE_BUFFER_ITEMS;
-    if (spill->descriptor >= 0 || spill->failure || spill->count >= HEAP_LIMIT_ITEMS)
-        write_out(spill);
-    else
-        items = max_u64(2 * spill->count, 1024);
-    spill->data = memory_resize(spill->data, items, spill->item_bytes);
-    spill->capacity_bytes = items * spill->item_bytes;
+    /* A pace may have touched a few spills. */
+    if (!pool.files.count || ++pool.paces * 4 * STEP_BYTES < pool.resident_limit)
+        return;
+    pool.paces = 0;
+    uint64_t resident = resident_file_bytes();
+    /* Not every kernel tells. */
+    if (resident && resident < pool.resident_floor + pool.resident_limit / 2)
+        return;
+    VECTOR_EACH (file, pool.files)
+        madvise(file->data, file->bytes, MADV_DONTNEED);
+    pool.resident_floor = resident_file_bytes();
 }
 
-bool spill_seal(struct spill *spill, struct error *error)
+static bool grow_in_memory(struct spill *spill, size_t bytes)
 {
-    if (!spill->data)
-        spill_make_room(spill);
-    if (spill->descriptor >= 0)
-        write_out(spill);
-    if (spill->descriptor >= 0 && !spill->failure) {
-        void *mapping = mmap(NULL, spill->count * spill->item_bytes, PROT_READ | PROT_WRITE,
-                             MAP_SHARED, spill->descriptor, 0);
-        if (mapping == MAP_FAILED) {
-            spill->failure = errno;
-        } else {
-            free(spill->data);
-            spill->data = mapping;
-            spill->mapped = true;
-        }
-    }
-    if (spill->failure)
-        return FAIL(error, "cannot keep the merge's working data in %s: %s", spill->directory,
-                    strerror(spill->failure));
+    if (bytes > STEP_BYTES && pool.memory_bytes - spill->mapped_bytes + bytes > pool.memory_limit)
+        return false;
+    void *data =
+        spill->data ? mremap(spill->data, spill->mapped_bytes, bytes, MREMAP_MAYMOVE)
+                    : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        return false;
+    if (bytes >= STEP_BYTES)
+        madvise(data, bytes, MADV_HUGEPAGE);
+    pool.memory_bytes += bytes - spill->mapped_bytes;
+    spill->data = data;
+    spill->mapped_bytes = bytes;
     return true;
 }
 
-void spill_evict(const struct spill *spill)
+/* These two return an errno. Space is claimed first, since a store to a hole could end in SIGBUS.
+ */
+static int grow_in_file(struct spill *spill, size_t bytes)
 {
-    if (spill->mapped)
-        madvise(spill->data, spill->count * spill->item_bytes, MADV_DONTNEED);
+    int failure = posix_fallocate(spill->descriptor, (off_t)spill->mapped_bytes,
+                                  (off_t)(bytes - spill->mapped_bytes));
+    if (failure)
+        return failure;
+    void *data = mremap(spill->data, spill->mapped_bytes, bytes, MREMAP_MAYMOVE);
+    if (data == MAP_FAILED)
+        return errno;
+    *entry_of(spill) = (struct mapping){data, bytes};
+    spill->data = data;
+    spill->mapped_bytes = bytes;
+    return 0;
 }
 
-bool spill_is_crowded(void)
+static int move_to_file(struct spill *spill, size_t bytes, const char *directory)
 {
-    char line[128] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file)
-        return true;
-    char *cursor = fgets(line, sizeof line, file);
-    fclose(file);
-    /* The third number counts the resident pages of files. */
-    unsigned long long pages = 0;
-    for (int field = 0; cursor && field < 3; field++)
-        pages = strtoull(cursor, &cursor, 10);
-    return pages * (unsigned)getpagesize() > MAPPED_LIMIT_BYTES;
+    char *path = memory_format("%s/spill-XXXXXX", directory);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    int failure = descriptor < 0 ? errno : posix_fallocate(descriptor, 0, (off_t)bytes);
+    if (descriptor >= 0)
+        unlink(path);
+    free(path);
+    char *data =
+        failure ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (data == MAP_FAILED) {
+        failure = failure ? failure : errno;
+        close(descriptor);
+        return failure;
+    }
+    /* Where the file system can, this makes one fault of 512. */
+    madvise(data, bytes, MADV_HUGEPAGE);
+    for (size_t done = 0; done < spill->mapped_bytes; done += STEP_BYTES) {
+        size_t step = min_u64(STEP_BYTES, spill->mapped_bytes - done);
+        memcpy(data + done, spill->data + done, step);
+        madvise(data + done, step, MADV_DONTNEED);
+        madvise(spill->data + done, step, MADV_DONTNEED);
+    }
+    release(spill);
+    *VECTOR_ADD(pool.files) = (struct mapping){data, bytes};
+    spill->data = data;
+    spill->mapped_bytes = bytes;
+    spill->descriptor = descriptor;
+    return 0;
+}
+
+static void enlarge(struct spill *spill, size_t needed)
+{
+    size_t unit = needed > STEP_BYTES / 2 ? STEP_BYTES : 64 * KIB;
+    size_t bytes = (needed + needed / 8 + unit - 1) / unit * unit;
+    if (spill->descriptor < 0 && grow_in_memory(spill, bytes))
+        return;
+    int failure = spill->descriptor >= 0 ? grow_in_file(spill, bytes)
+                                         : move_to_file(spill, bytes, pool.directories[0]);
+    if (failure && move_to_file(spill, bytes, pool.directories[1]) != 0)
+        memory_give_up("cannot keep %zu MiB of the merge's working data in %s: %s; --scratch "
+                       "names another directory",
+                       bytes >> 20, pool.directories[0], strerror(failure));
+}
+
+void spill_grow(struct spill *spill, uint64_t more)
+{
+    size_t needed = (spill->count + more) * spill->item_bytes;
+    if (needed > spill->mapped_bytes)
+        enlarge(spill, needed);
+    /* Less than there is, so that appending comes by here often enough to pace itself. */
+    spill->capacity = min_u64(spill->mapped_bytes, needed + MIB) / spill->item_bytes;
+    spill_pace();
 }

@@ -1,47 +1,65 @@
-/* An array that may be larger than memory. Small, it is on the heap; large, it moves to a file
- * without a name, which is mapped and whose pages are given back as the work moves on. */
+/* An array that grows, and may be larger than memory. It starts in memory. Once all of them
+ * together have used up their allowance, one that grows moves to a mapped file without a name,
+ * whose pages are given back as the work moves on. Running out of disk ends the command with a
+ * sentence. */
 #ifndef RANKSKEW_SPILL_H
 #define RANKSKEW_SPILL_H
 
-#include "common/error.h"
+#include "common/base.h"
 
 struct spill {
-    const char *directory;
+    char *data; /* moves when it grows */
     size_t item_bytes;
     uint64_t count;
-    char *data; /* the last items; after spill_seal, all of them */
-    size_t used_bytes;
-    size_t capacity_bytes;
-    int descriptor; /* -1 while it is on the heap */
-    int failure;    /* an errno */
-    bool mapped;
+    uint64_t capacity;
+    size_t mapped_bytes;
+    int descriptor; /* -1 while it is in memory */
 };
 
-/* `directory` must outlive it. */
-struct spill spill_create(const char *directory, size_t item_bytes);
+/* Holds for all spills of this process. Files go to `directory`, or to `fallback` when that is
+ * full; both must outlive the spills. */
+void spill_configure(const char *directory, const char *fallback, uint64_t memory_bytes);
+
+struct spill spill_create(size_t item_bytes);
 void spill_destroy(struct spill *spill);
 
-void spill_make_room(struct spill *spill);
+void spill_grow(struct spill *spill, uint64_t more);
 
-/* Room for one more item, valid until the next. A failure to write shows at spill_seal. */
-static inline void *spill_append(struct spill *spill)
+/* Room for that many more items, which are not zeroed. */
+static inline void *spill_extend(struct spill *spill, uint64_t more)
 {
-    if (UNLIKELY(spill->used_bytes == spill->capacity_bytes))
-        spill_make_room(spill);
-    void *item = spill->data + spill->used_bytes;
-    spill->used_bytes += spill->item_bytes;
-    spill->count++;
-    return item;
+    if (UNLIKELY(spill->count + more > spill->capacity))
+        spill_grow(spill, more);
+    spill->count += more;
+    return spill->data + (spill->count - more) * spill->item_bytes;
 }
 
-/* Ends appending, and makes `data` the whole array. */
-bool spill_seal(struct spill *spill, struct error *error);
+static inline void *spill_append(struct spill *spill)
+{
+    return spill_extend(spill, 1);
+}
 
-/* Takes a mapped array's pages out of this process. They come back when touched. */
-void spill_evict(const struct spill *spill);
+/* Call after each MiB or so of items read, and after each jump to other items. It gives the pages
+ * of files back when too many are resident. Pointers stay valid. */
+void spill_pace(void);
 
-/* Whether this process holds more memory than it should. Cheap enough for every few thousand items.
- */
-bool spill_is_crowded(void);
+/* The same for a loop over consecutive items, which calls it for each. */
+static inline void spill_pass(const void *item, size_t item_bytes)
+{
+    if (UNLIKELY(((uintptr_t)item & (MIB - 1)) < item_bytes))
+        spill_pace();
+}
+
+/* The processor's own prefetching stops at each page. */
+static inline void spill_advance(const void *item, size_t item_bytes)
+{
+    __builtin_prefetch((const char *)item + 2 * KIB);
+    spill_pass(item, item_bytes);
+}
+
+/* Goes through `count` items of a spill from `first` on. */
+#define SPILL_EACH(item, first, count)                                                 \
+    for (__typeof__(*(first)) *(item) = (first), *const item##_end = (item) + (count); \
+         (item) < item##_end; spill_advance(++(item), sizeof *(item)))
 
 #endif

@@ -27,6 +27,8 @@ COLLECTOR_PARTS = {
 OTHER_PARTS = {
     "launches": launches.measure,
     "merging": merging.measure,
+    "workers": merging.measure_workers,
+    "scale": merging.measure_scale,
 }
 GROUPS = {"collector": list(COLLECTOR_PARTS)}
 

@@ -1,17 +1,129 @@
-"""How fast a merge is."""
+"""How fast a merge is, beside otf2-print's decoding of the same job, and how it scales."""
+import contextlib
+import os
+import shutil
 import tempfile
 import time
+from dataclasses import dataclass
+from pathlib import Path
 
-from support.product import RANKSKEW, mpirun, program, report, run, traced
+from support.jobfile import differences
+from support.product import RANKSKEW, finish, mpirun, program, report, run, start, traced
+from support.synthetic import generate
+
+from tracers import SETTINGS
+
+GUILTY = [5]
+
+
+@dataclass
+class Taken:
+    seconds: float
+    peak_mib: float  # each process's own peak, added up
+
+
+def note_peaks(pid, peaks):
+    with contextlib.suppress(OSError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        if "VmHWM:" in status and status.startswith("Name:\trankskew"):
+            peaks[pid] = int(status.split("VmHWM:")[1].split()[0]) / 1024
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            note_peaks(child, peaks)
+
+
+def timed(*command, rounds=1):
+    """The fastest of so many runs."""
+    runs = []
+    for _ in range(rounds):
+        peaks = {}
+        began = time.monotonic()
+        process = start("prlimit", "--nofile=256", *command, env=SETTINGS)
+        while process.poll() is None:
+            note_peaks(process.pid, peaks)
+            time.sleep(max(0.002, min(0.05, (time.monotonic() - began) / 100)))
+        runs.append(Taken(time.monotonic() - began, sum(peaks.values())))
+        finish(process)
+    return min(runs, key=lambda taken: taken.seconds)
+
+
+def merge(output, workers, *options, rounds=1):
+    return timed(RANKSKEW, "merge", output, "--workers", workers, *options, rounds=rounds)
+
+
+def halo_job(output, ranks, ranks_per_node, steps):
+    """Each step has work, 12 non-blocking calls and a Waitall, and an Allreduce."""
+    return generate(output, ranks=ranks, ranks_per_node=ranks_per_node, steps=steps,
+                    pattern="halo3d", allreduce=True, style="stretch", drift_ppm=20,
+                    cause="more_work", guilty=GUILTY).calls
+
+
+def check_finding(output):
+    found = report(output)
+    assert found["complete"] and found["findings"][0]["ranks"] == GUILTY
+
+
+def recorded_job(output, *command):
+    run(*mpirun(2, *traced(output, *command)), env=SETTINGS, timeout=600)
+    found = report(output)
+    assert found["complete"]
+    return sum(total["count"] for rank in found["ranks"] for total in rank["calls"].values())
+
+
+def decoding_seconds(output):
+    run(RANKSKEW, "export", output, "--format", "otf2", "-o", output / "otf2", timeout=600)
+    anchor, = (output / "otf2").glob("*.otf2")
+    seconds = timed("otf2-print", "--silent", anchor, rounds=3).seconds
+    shutil.rmtree(output / "otf2")
+    return seconds
 
 
 def measure():
-    with tempfile.TemporaryDirectory() as output:
-        run(*mpirun(2, *traced(output, program("callcost.openmpi"), "pingpong", 2000, 200)))
-        start = time.monotonic()
-        run(RANKSKEW, "merge", output)
-        seconds = time.monotonic() - start
-        summary = report(output)
-    assert summary["complete"]
-    calls = sum(total["count"] for rank in summary["ranks"] for total in rank["calls"].values())
-    print(f"merge: {calls / 1e6:.1f}M ping-pong calls at {calls / seconds / 1e6:.1f}M a second")
+    print("| Job | Calls | One core, calls a second | otf2-print --silent | job.h5, bytes a call |")
+    print("|---|---|---|---|---|")
+    callcost = program("callcost.openmpi")
+    jobs = {"Ping-pong, 2 ranks": lambda output: recorded_job(output, callcost, "pingpong", 2000, 500),
+            "Irecv, Send and Wait to itself, 2 ranks":
+                lambda output: recorded_job(output, callcost, "self", 2000, 350),
+            "Simulated 3D halo, 64 ranks on 4 nodes": lambda output: halo_job(output, 64, 16, 4000)}
+    for name, make in jobs.items():
+        with tempfile.TemporaryDirectory() as directory:
+            output = Path(directory) / "out"
+            calls = make(output)
+            seconds = merge(output, 1, rounds=3).seconds
+            print(f"| {name} | {calls / 1e6:.1f}M | {calls / seconds / 1e6:.1f}M "
+                  f"| {calls / decoding_seconds(output) / 1e6:.1f}M "
+                  f"| {(output / 'job.h5').stat().st_size / calls:.1f} |", flush=True)
+
+
+def measure_workers():
+    cores = len(os.sched_getaffinity(0))
+    print("| Workers | Forked | Speed-up | Under mpirun | Speed-up |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as directory:
+        output = Path(directory) / "out"
+        halo_job(output, 64 * cores, 32, 5000)
+        roomy = ["--memory", f"{cores}G"]
+        serial = merge(output, 1, *roomy, "-o", output / "serial.h5", rounds=2).seconds
+        print(f"| 1 | {serial:.2f} s | | | |", flush=True)
+        for workers in sorted({count for count in (2, 4, 8, cores) if 1 < count <= cores}):
+            forked = merge(output, workers, *roomy, rounds=2).seconds
+            launched = timed(*mpirun(workers, RANKSKEW, "merge", output, *roomy), rounds=2).seconds
+            print(f"| {workers} | {forked:.2f} s | {serial / forked:.1f} | {launched:.2f} s "
+                  f"| {serial / launched:.1f} |", flush=True)
+        assert differences(output / "serial.h5", output / "job.h5") == []
+        check_finding(output)
+
+
+def measure_scale():
+    """The largest job needs 20 GB of disk."""
+    cores = len(os.sched_getaffinity(0))
+    print(f"| Ranks | Calls | One worker | Peak memory | {cores} workers | Their memory "
+          "| Report from job.h5 |\n|---|---|---|---|---|---|---|")
+    for shape in ((64, 16, 11200), (64, 16, 112000), (1664, 64, 50), (16384, 64, 50)):
+        with tempfile.TemporaryDirectory() as directory:
+            output = Path(directory) / "out"
+            calls = halo_job(output, *shape)
+            merges = " | ".join(f"{taken.seconds:.1f} s | {taken.peak_mib:.0f} MiB"
+                                for taken in (merge(output, 1), merge(output, cores)))
+            reading = timed(RANKSKEW, "report", output / "job.h5", rounds=3).seconds
+            check_finding(output)
+            print(f"| {shape[0]:,} | {calls / 1e6:.1f}M | {merges} | {reading:.2f} s |", flush=True)

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support import simgpu
+from support.jobfile import assert_workers_agree
 from support.product import (RANKSKEW, finish, mpirun, program, report, run, start, traced,
                              wait_until)
 from support.rankfile import journals
@@ -42,6 +43,7 @@ def running(output, ranks, *command, env=None):
                     os.kill(pid, signal.SIGKILL)
         finish(job, status=None)
     wait_until(lambda: not journals(output), "the writers have finished")
+    assert_workers_agree(output, ranks)
 
 
 def status_once(output, condition):

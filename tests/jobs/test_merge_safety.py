@@ -204,3 +204,36 @@ def test_1024_ranks_with_few_descriptors(output):
     result = json.loads(run("prlimit", "--nofile=256", RANKSKEW, "report", output, "--json").stdout)
     assert result["missing_ranks"] == [17, 900] and len(result["ranks"]) == 1022
     assert cut.name in notes_of(result)
+
+
+def under_a_memory_cap(*command, status=0):
+    return run("prlimit", f"--as={300 << 20}", "--cpu=10", RANKSKEW, *command, status=status)
+
+
+@pytest.mark.parametrize("name, value", [("size", 2**23 + 1), ("size", 2**62), ("rank", 2**31),
+                                         ("rank", -1)])
+def test_a_rank_past_the_limit_is_refused(job, name, value):
+    with h5py.File(file_of(job, 1), "r+") as file:
+        file.attrs.modify(name, value)
+    result = json.loads(under_a_memory_cap("report", job, "--json").stdout)
+    assert result["missing_ranks"] == [1] and "up to 8388608 ranks" in notes_of(result)
+
+
+@pytest.mark.parametrize("name", ["commits", "calls", "text", "definitions"])
+def test_a_rank_file_is_not_believed_on_its_length(job, name):
+    truth = report(job)["ranks"][1]["calls"]
+    with h5py.File(file_of(job, 1), "r+") as file:
+        file[name].resize((2**40,))
+    assert json.loads(under_a_memory_cap("report", job, "--json").stdout)["ranks"][1][
+        "calls"] == truth
+
+
+@pytest.mark.parametrize("name", ["ranks", "totals", "messages", "calls"])
+def test_a_job_file_is_not_believed_on_its_length(job, tmp_path, name):
+    run(RANKSKEW, "merge", job, "-o", tmp_path / "job.h5")
+    with h5py.File(tmp_path / "job.h5", "r+") as file:
+        for column in file[name].values():
+            column.resize((2**26,))
+    refusal = under_a_memory_cap("report", tmp_path / "job.h5", "--html", tmp_path / "page.html",
+                                 status=1).stderr
+    assert "damaged" in refusal and "job.h5" in refusal

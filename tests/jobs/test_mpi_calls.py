@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from support.jobfile import table
+from support.jobfile import assert_workers_agree, table
 from support.mpis import MPIS, launch
 from support.product import SOURCE, program, report, run, traced, warnings_in
 
@@ -33,6 +33,7 @@ def play(mpi, output, *scenes, ranks=3, env=None, options=()):
     command = [program(f"scenes.{mpi}"), output.parent, *scenes]
     result = run(*launch(mpi, ranks, *traced(output, *command, options=options)), env=env)
     assert not warnings_in(result)
+    assert_workers_agree(output, ranks)
     return Tally(output.parent), report(output)
 
 

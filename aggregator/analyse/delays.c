@@ -1,0 +1,266 @@
+#include "aggregator/analyse/delays.h"
+
+#include "aggregator/util/stretches.h"
+
+/* Two ranks that have not met for many rows are compared over the latest alone. How many, on each
+ * of them, is set so that all comparisons together take time in proportion to the trace. */
+enum {
+    FEWEST_LOOK_BACK_ROWS = 128,
+    MOST_LOOK_BACK_ROWS = 1 << 13,
+    LOOKS_PER_ROW = 16,
+    FREE_LOOKS = 1 << 25,
+};
+
+struct question {
+    uint32_t late; /* a process */
+    uint32_t row;  /* its call that was waited for */
+    uint32_t waiter;
+    uint32_t wait;
+    int64_t met_ns;    /* as far as the waiter knows */
+    int64_t before_ns; /* a meeting from here on is this wait's own */
+    int64_t wait_ns;
+    int64_t end_ns;
+    int64_t turn_ns;
+};
+
+struct delays delays_create(struct analysis *analysis)
+{
+    struct trace *trace = analysis->trace;
+    int64_t waits = (int64_t)trace->waits.count;
+    team_sum(trace->team, &waits, 1);
+    uint64_t rows = (FREE_LOOKS + LOOKS_PER_ROW * trace->all_events) / (uint64_t)(waits + 1);
+    return (struct delays){.analysis = analysis,
+                           .trace = trace,
+                           .post = post_create(trace->team),
+                           .profile = profile_create(&analysis->activities),
+                           .look_back_rows =
+                               max_u64(FEWEST_LOOK_BACK_ROWS, min_u64(rows, MOST_LOOK_BACK_ROWS))};
+}
+
+void delays_destroy(struct delays *delays)
+{
+    post_destroy(&delays->post);
+    profile_destroy(&delays->profile);
+    free(delays->found.items);
+    free(delays->unsorted.items);
+}
+
+/* The time at which this row left its rank in step with `other`, or UNKNOWN. */
+static inline int64_t meeting_at(const struct delays *delays, const struct process *process,
+                                 const struct event *row, uint32_t other)
+{
+    const struct collectives *collectives = &delays->analysis->collectives;
+    const struct wait *wait = event_wait(process, row);
+    if (wait && event_ref_process(wait->cause) == other)
+        return min_i64(row->exit_ns, wait->until_ns);
+    if (row->action != ACTION_COLLECTIVE || !(row->flags & EVENT_MATCHED))
+        return UNKNOWN;
+    const struct instance *instance = collectives_instance(collectives, row);
+    bool all_met = collectives_synchronise(delays->trace, instance, row) &&
+                   sequences_have_member(collectives, delays->trace, row->communicator,
+                                         delays->trace->processes.items[other].rank);
+    return all_met ? min_i64(instance->latest_entry_ns, row->exit_ns) : UNKNOWN;
+}
+
+/* The last meeting that the rows before `row` show, if that is later than `met_ns`. */
+static int64_t last_meeting_ns(const struct delays *delays, const struct process *process,
+                               const struct event *row, uint32_t other, int64_t met_ns,
+                               int64_t before_ns)
+{
+    for (uint64_t steps = 0; row-- > process->events && row->exit_ns > met_ns;) {
+        if (!event_is_main(process, row))
+            continue;
+        int64_t meeting_ns = steps++ < delays->look_back_rows
+                                 ? meeting_at(delays, process, row, other)
+                                 : row->exit_ns;
+        /* Runs of polls before the waiting call belong to the same wait. */
+        if (meeting_ns != UNKNOWN && meeting_ns < before_ns)
+            met_ns = max_i64(met_ns, meeting_ns);
+    }
+    return met_ns;
+}
+
+static void ask(struct delays *delays, const struct process *process, uint32_t index)
+{
+    const struct trace *trace = delays->trace;
+    const struct wait *wait = &process->waits[index];
+    const struct event *row = &process->events[wait->row];
+    const struct process *late = trace_process(trace, wait->cause);
+    int64_t start_ns =
+        min_i64(trace_row(trace, process)->start_ns, trace_row(trace, late)->start_ns);
+    int64_t before_ns = min_i64(row->entry_ns + 1, wait->until_ns);
+    *PACKET_ADD(&delays->post.to[late->worker], struct question) = (struct question){
+        .late = trace_number(trace, late),
+        .row = (uint32_t)wait->cause,
+        .waiter = trace_number(trace, process),
+        .wait = index,
+        .met_ns =
+            last_meeting_ns(delays, process, row, trace_number(trace, late), start_ns, before_ns),
+        .before_ns = before_ns,
+        .wait_ns = wait->wait_ns,
+        .end_ns = min_i64(row->exit_ns, wait->until_ns),
+        .turn_ns = wait->turn_ns,
+    };
+}
+
+/* Adds a reason for each wait of the late rank in the stretch, from the end, until they would fill
+ * the wait that is asked about: earlier waiting was hidden behind the waiter's own work. They stand
+ * for all of the late rank's waiting in the stretch. */
+static uint32_t add_waits(struct packet *packet, const struct process *late, uint32_t end,
+                          const struct question *question, struct stretch stretch)
+{
+    double passed_ns = 0;
+    double felt_ns = 0;
+    uint32_t count = 0;
+    for (uint32_t index = end; index-- > 0;) {
+        struct wait *wait = &late->waits[index];
+        const struct event *row = &late->events[wait->row];
+        if (row->exit_ns <= stretch.start_ns)
+            break;
+        int64_t end_ns = min_i64(row->exit_ns, wait->until_ns);
+        int64_t overlap_ns =
+            min_i64(end_ns, stretch.end_ns) - max_i64(row->entry_ns, stretch.start_ns);
+        if (!wait->is_main || wait->turn_ns >= question->turn_ns || overlap_ns <= 0)
+            continue;
+        double share_ns =
+            (double)wait->wait_ns * (double)overlap_ns / (double)(end_ns - row->entry_ns);
+        double room_ns = (double)question->wait_ns - passed_ns;
+        passed_ns += share_ns;
+        if (room_ns <= 0)
+            continue;
+        share_ns = share_ns < room_ns ? share_ns : room_ns;
+        *PACKET_ADD(packet, struct reason) = (struct reason){index, 0, share_ns};
+        felt_ns += share_ns;
+        wait->pending++;
+        count++;
+    }
+    struct reason *reasons = (struct reason *)(packet->data + packet->bytes) - count;
+    for (uint32_t index = 0; index < count; index++)
+        reasons[index].weight_ns *= passed_ns / felt_ns;
+    return count;
+}
+
+static void answer(struct delays *delays, const struct question *question)
+{
+    const struct activities *activities = &delays->analysis->activities;
+    const struct process *late = &delays->trace->processes.items[question->late];
+    const struct event *anchor = profile_anchor(late, &late->events[question->row]);
+    struct packet *packet =
+        &delays->post.to[delays->trace->processes.items[question->waiter].worker];
+    struct stretch stretch = {last_meeting_ns(delays, late, anchor, question->waiter,
+                                              question->met_ns, question->before_ns),
+                              late->events[question->row].entry_ns};
+    size_t start = packet->bytes;
+    packet_add(packet, sizeof(struct delay));
+    uint32_t wait_count = add_waits(packet, late, anchor->waits_before, question, stretch);
+    uint32_t reason_count = wait_count;
+    struct profile *profile = &delays->profile;
+    profile_add(profile, activities, late, anchor, stretch.start_ns, stretch.end_ns);
+    for (size_t index = 0; index < profile->touched_count; index++) {
+        uint32_t activity = profile->touched[index];
+        if (profile->time_ns[activity] <= 0)
+            continue;
+        *PACKET_ADD(packet, struct reason) =
+            (struct reason){activity, 0, (double)profile->time_ns[activity]};
+        reason_count++;
+    }
+    profile_reset(profile);
+    *(struct delay *)(packet->data + start) = (struct delay){
+        .waiter = question->waiter,
+        .wait = question->wait,
+        .met_ns = stretch.start_ns,
+        .last_activity = activities_before(activities, anchor),
+        .previous = slabs_previous(late, anchor, question->end_ns, question->turn_ns),
+        .wait_count = wait_count,
+        .reason_count = reason_count};
+}
+
+/* Leaves of each activity what the late rank needed beyond the waiter. */
+static void weigh(struct delays *delays, struct delay *delay)
+{
+    const struct process *process = &delays->trace->processes.items[delay->waiter];
+    struct wait *wait = &process->waits[delay->wait];
+    const struct event *row = &process->events[wait->row];
+    struct profile *profile = &delays->profile;
+    wait->previous = delay->previous;
+    profile_add(profile, &delays->analysis->activities, process, row, delay->met_ns, row->entry_ns);
+    uint32_t kept = delay->wait_count;
+    for (uint32_t index = kept; index < delay->reason_count; index++) {
+        struct reason reason = delay->reasons[index];
+        double more_ns = reason.weight_ns - (double)max_i64(0, profile->time_ns[reason.subject]);
+        delay->reasons[kept] =
+            (struct reason){reason.subject, (float)(more_ns / reason.weight_ns), more_ns};
+        kept += more_ns > 0;
+    }
+    delay->reason_count = kept;
+    profile_reset(profile);
+}
+
+static uint32_t reader_of(const void *message)
+{
+    return *(const uint32_t *)message;
+}
+
+/* Moves the messages from `unsorted` to `found`, by process, so that each is visited once. */
+static void sort_by_reader(struct delays *delays)
+{
+    const struct trace *trace = delays->trace;
+    size_t *places = memory_array(trace->end_own - trace->first_own + 1, sizeof *places);
+    VECTOR_EACH (message, delays->unsorted)
+        places[reader_of(*message) - trace->first_own + 1]++;
+    for (size_t own = 0; own < trace->end_own - trace->first_own; own++)
+        places[own + 1] += places[own];
+    delays->found.count = delays->unsorted.count;
+    if (delays->found.capacity < delays->found.count) {
+        delays->found.capacity = delays->unsorted.capacity;
+        delays->found.items =
+            memory_resize(delays->found.items, delays->found.capacity, sizeof(void *));
+    }
+    VECTOR_EACH (message, delays->unsorted)
+        delays->found.items[places[reader_of(*message) - trace->first_own]++] = *message;
+    delays->unsorted.count = 0;
+    free(places);
+}
+
+static void pace(const message_vector *messages, void *const *message)
+{
+    if ((message - messages->items) % 256 == 0 || reader_of(message[-1]) != reader_of(*message))
+        spill_pace();
+}
+
+void delays_find(struct delays *delays, const struct slabs *slabs)
+{
+    struct trace *trace = delays->trace;
+    struct post *post = &delays->post;
+    TRACE_EACH_OWN (process, trace) {
+        const struct slice *slice = slabs_slice(slabs, trace_number(trace, process));
+        for (uint32_t index = slice->first; index < slice->end; index++) {
+            if ((index - slice->first) % 256 == 0)
+                spill_pace();
+            if (process->waits[index].is_main)
+                ask(delays, process, index);
+        }
+    }
+    post_exchange(post, 0);
+    for (uint32_t worker = 0; worker < trace->team->size; worker++) {
+        PACKET_EACH (struct question, question, &post->from[worker])
+            *VECTOR_ADD(delays->unsorted) = question;
+    }
+    sort_by_reader(delays);
+    VECTOR_EACH (question, delays->found) {
+        pace(&delays->found, question);
+        answer(delays, *question);
+    }
+    post_exchange(post, 0);
+    for (uint32_t worker = 0; worker < trace->team->size; worker++) {
+        PACKET_EACH (struct delay, delay, &post->from[worker]) {
+            packet_take(&post->from[worker], delay->reason_count * sizeof(struct reason));
+            *VECTOR_ADD(delays->unsorted) = delay;
+        }
+    }
+    sort_by_reader(delays);
+    VECTOR_EACH (delay, delays->found) {
+        pace(&delays->found, delay);
+        weigh(delays, *delay);
+    }
+}

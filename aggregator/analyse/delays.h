@@ -1,0 +1,47 @@
+/* Finds what made each wait of a slab. The waiter's worker asks the late rank's what that rank did
+ * since the two last met, and sets the answer against what the waiter did. */
+#ifndef RANKSKEW_DELAYS_H
+#define RANKSKEW_DELAYS_H
+
+#include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/profile.h"
+#include "aggregator/analyse/slabs.h"
+
+/* A share of a delay: an activity in which the late rank took longer, or one of its own waits. */
+struct reason {
+    uint32_t subject; /* the activity, or the wait's place among its process's */
+    float lead; /* the share of the late rank's time in the activity that the waiter did not need */
+    double weight_ns;
+};
+
+struct delay {
+    uint32_t waiter; /* a process */
+    uint32_t wait;
+    int64_t met_ns;         /* when the two were last in step */
+    uint32_t last_activity; /* of the late rank, which is charged if there is no reason */
+    uint32_t previous;      /* as in struct wait */
+    uint32_t wait_count;    /* these reasons come first; each has counted itself as `pending` */
+    uint32_t reason_count;
+    struct reason reasons[];
+};
+
+/* Both kinds of message begin with the process that is to read them. */
+typedef VECTOR(void *) message_vector;
+
+struct delays {
+    struct analysis *analysis;
+    struct trace *trace;
+    struct post post;
+    struct profile profile;
+    uint64_t look_back_rows;
+    message_vector found; /* each a struct delay */
+    message_vector unsorted;
+};
+
+struct delays delays_create(struct analysis *analysis);
+void delays_destroy(struct delays *delays);
+
+/* All workers call it. Replaces `found` by one for each own wait of a main thread in the slab. */
+void delays_find(struct delays *delays, const struct slabs *slabs);
+
+#endif

@@ -1,0 +1,136 @@
+/* Finds the moments on different nodes that the job's communication puts in order, or together. */
+#include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/order.h"
+#include "aggregator/analyse/sends.h"
+
+#define SMALL_COLLECTIVE_BYTES 1024
+#define LARGE_MESSAGE_BYTES (16 * KIB)
+
+struct moment {
+    uint32_t node;
+    int64_t own_ns;     /* may be NEVER_NS */
+    int64_t blocked_ns; /* until then */
+};
+
+static inline void add(struct clocks *clocks, enum sighting_kind kind, struct moment first,
+                       struct moment second, int64_t length_ns)
+{
+    if (first.node != second.node && second.own_ns != NEVER_NS)
+        *(struct sighting *)spill_append(&clocks->sightings) = (struct sighting){
+            {first.own_ns, second.own_ns}, {first.node, second.node}, (float)length_ns, kind};
+}
+
+static inline void add_order(struct clocks *clocks, enum sighting_kind kind, uint32_t node,
+                             int64_t entry_ns, struct moment end)
+{
+    add(clocks, kind, (struct moment){node, entry_ns, 0}, end, end.blocked_ns);
+}
+
+/* The moment at which a receive or collective was over. */
+static inline struct moment end_of(uint32_t node, const struct event *event)
+{
+    const struct event *completion = event_completion(event);
+    return completion ? (struct moment){node, completion->exit_ns,
+                                        completion->exit_ns - completion->entry_ns}
+                      : (struct moment){node, NEVER_NS, 0};
+}
+
+static void note_exits(struct clocks *clocks, uint32_t node, const struct event *event,
+                       struct moment other)
+{
+    if (event->action != ACTION_COLLECTIVE || event->flags & ROW_UNFINISHED ||
+        other.own_ns == NEVER_NS || event->bytes > SMALL_COLLECTIVE_BYTES)
+        return;
+    struct moment own = end_of(node, event);
+    clocks->shortest_meeting_ns =
+        min_i64(clocks->shortest_meeting_ns, min_i64(own.blocked_ns, other.blocked_ns));
+    /* The shorter both calls, the less can lie between their exits. */
+    add(clocks, SIGHTED_TOGETHER, own, other, own.blocked_ns + other.blocked_ns);
+}
+
+/* A large send that lasted far longer than its receive was waiting for it, and both end together.
+ */
+static void note_rendezvous(struct clocks *clocks, uint32_t sender_node, const struct send *send,
+                            uint32_t node, const struct event *receive)
+{
+    if (!send->is_blocking || receive->action != ACTION_RECEIVE || send->done_ns == NEVER_NS ||
+        receive->flags & ROW_UNFINISHED || send->bytes < LARGE_MESSAGE_BYTES ||
+        send->done_ns - send->entry_ns < 8 * event_inside_ns(receive))
+        return;
+    struct moment end = end_of(node, receive);
+    clocks->shortest_meeting_ns = min_i64(clocks->shortest_meeting_ns, end.blocked_ns);
+    add(clocks, SIGHTED_TOGETHER, (struct moment){sender_node, send->done_ns, 0}, end,
+        end.blocked_ns);
+}
+
+static void note_message(struct analysis *analysis, uint32_t node, const struct event *receive)
+{
+    const struct send *send = sends_at(analysis->trace, receive->partner);
+    uint32_t sender_node = sends_sender(analysis->trace, send)->node;
+    if (sender_node == node)
+        return;
+    add_order(&analysis->clocks, SIGHTED_MESSAGE, sender_node, send->entry_ns,
+              end_of(node, receive));
+    note_rendezvous(&analysis->clocks, sender_node, send, node, receive);
+}
+
+static void note_collective(struct analysis *analysis, const struct process *process,
+                            const struct event *event)
+{
+    const struct trace *trace = analysis->trace;
+    const struct instance *instance = collectives_instance(&analysis->collectives, event);
+    enum operation_kind kind = collectives_kind(trace, instance);
+    bool synchronises = collectives_synchronise(trace, instance, event);
+    if ((!synchronises && (!instance->first.is_root || event->bytes == 0 || event->peer < 0)) ||
+        instance->pivot == trace_ref(trace, process, event))
+        return;
+    struct clocks *clocks = &analysis->clocks;
+    uint32_t node = process->node;
+    struct moment other = {trace_process(trace, instance->pivot)->node, instance->pivot_done_ns,
+                           (int64_t)instance->pivot_blocked_ns};
+    if (synchronises || kind == OPERATION_ONE_TO_ALL)
+        add_order(clocks, SIGHTED_ORDER, other.node, instance->pivot_entry_ns, end_of(node, event));
+    if (synchronises || kind == OPERATION_ALL_TO_ONE)
+        add_order(clocks, SIGHTED_ORDER, node, event->entry_ns, other);
+    if (synchronises)
+        note_exits(clocks, node, event, other);
+}
+
+static void begin(struct analysis *analysis, void *state)
+{
+    (void)state;
+    const struct trace *trace = analysis->trace;
+    analysis->clocks.sightings = spill_create(sizeof(struct sighting));
+    analysis->clocks.shortest_meeting_ns = NEVER_NS;
+    VECTOR_EACH (probe, trace->probes) {
+        const struct process *from = trace_primary(trace, probe->from_rank);
+        const struct process *to = trace_primary(trace, probe->to_rank);
+        if (from && to && team_leads(trace->team))
+            add_order(&analysis->clocks, SIGHTED_ORDER, from->node, probe->from_ns,
+                      (struct moment){to->node, probe->to_ns, 0});
+    }
+}
+
+static void sight_process(struct analysis *analysis, void *state, struct process *process)
+{
+    (void)state;
+    if (analysis->trace->summary->nodes.count == 1)
+        return;
+    PROCESS_EACH_EVENT (event, process) {
+        if (!(event->flags & EVENT_MATCHED))
+            continue;
+        if (event_is_collective(event))
+            note_collective(analysis, process, event);
+        else if (event_receives(event))
+            note_message(analysis, process->node, event);
+    }
+}
+
+static void end(struct analysis *analysis, void *state)
+{
+    (void)state;
+    struct clocks *clocks = &analysis->clocks;
+    clocks->shortest_meeting_ns = -team_max(analysis->trace->team, -clocks->shortest_meeting_ns);
+}
+
+const struct sweep sightings_sweep = {0, begin, sight_process, end};

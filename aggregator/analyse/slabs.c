@@ -1,0 +1,97 @@
+#include "aggregator/analyse/slabs.h"
+
+enum {
+    WAITS_PER_MARK = 251, /* in step with no period of a program */
+    /* A slab should fit a cache, and yet be worth a meeting and a visit to each process. */
+    WAITS_ALONE = 1 << 12,
+    WAITS_IN_TEAM = 1 << 15,
+    WAITS_PER_PROCESS = 24,
+};
+
+void slabs_set_turns(struct trace *trace)
+{
+    TRACE_EACH_OWN (process, trace) {
+        int64_t turn_ns = INT64_MAX;
+        size_t unlinked = process->wait_count;
+        for (size_t index = process->wait_count; index-- > 0;) {
+            struct wait *wait = &process->waits[index];
+            spill_pass(wait, sizeof *wait);
+            if (wait->is_main) {
+                turn_ns = min_i64(turn_ns, wait->until_ns);
+                while (--unlinked > index)
+                    process->waits[unlinked].previous = (uint32_t)index + 1;
+            }
+            wait->turn_ns = turn_ns;
+        }
+    }
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+struct slabs slabs_create(struct trace *trace)
+{
+    struct slabs slabs = {
+        .trace = trace,
+        .from_ns = INT64_MAX,
+        .slices = memory_array(trace->end_own - trace->first_own, sizeof(struct slice))};
+    for (uint64_t index = 0; index < trace->waits.count; index += WAITS_PER_MARK) {
+        const struct wait *wait = (const struct wait *)trace->waits.data + index;
+        spill_pass(wait, WAITS_PER_MARK * sizeof *wait);
+        if (wait->turn_ns != INT64_MAX)
+            *VECTOR_ADD(slabs.marks) = wait->turn_ns;
+    }
+    VECTOR_SORT(slabs.marks, compare_marks);
+    TRACE_EACH_OWN (process, trace)
+        slabs_slice(&slabs, trace_number(trace, process))->first = (uint32_t)process->wait_count;
+    return slabs;
+}
+
+void slabs_destroy(struct slabs *slabs)
+{
+    free(slabs->marks.items);
+    free(slabs->slices);
+}
+
+/* The first of the process's waits before `end` whose turn is at least `from_ns`. */
+static uint32_t first_from(const struct process *process, uint32_t end, int64_t from_ns)
+{
+    uint64_t reach = 1;
+    while (reach <= end && process->waits[end - reach].turn_ns >= from_ns)
+        reach *= 2;
+    uint32_t first = end - (uint32_t)min_u64(reach, end);
+    while (first < end) {
+        uint32_t middle = first + (end - first) / 2;
+        if (process->waits[middle].turn_ns < from_ns)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+bool slabs_next(struct slabs *slabs)
+{
+    struct trace *trace = slabs->trace;
+    if (slabs->from_ns == INT64_MIN)
+        return false;
+    size_t waits = max_u64(trace->team->size > 1 ? WAITS_IN_TEAM : WAITS_ALONE,
+                           WAITS_PER_PROCESS * (trace->end_own - trace->first_own));
+    size_t mark = slabs->marks_passed + waits / WAITS_PER_MARK;
+    slabs->from_ns =
+        team_max(trace->team, mark < slabs->marks.count ? slabs->marks.items[mark] : INT64_MIN);
+    while (slabs->marks_passed < slabs->marks.count &&
+           slabs->marks.items[slabs->marks_passed] >= slabs->from_ns)
+        slabs->marks_passed++;
+    slabs->count = 0;
+    TRACE_EACH_OWN (process, trace) {
+        struct slice *slice = slabs_slice(slabs, trace_number(trace, process));
+        *slice = (struct slice){first_from(process, slice->first, slabs->from_ns), slice->first,
+                                slabs->count};
+        slabs->count += slice->end - slice->first;
+        spill_pace();
+    }
+    return true;
+}

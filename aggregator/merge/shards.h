@@ -1,0 +1,38 @@
+/* One table of the timeline, of which each worker has a range of rows. A worker packs the chunks
+ * that lie wholly in its range, and the leader those that are shared. Only the leader has the file.
+ */
+#ifndef RANKSKEW_SHARDS_H
+#define RANKSKEW_SHARDS_H
+
+#include "aggregator/result/columns.h"
+#include "aggregator/team/mail.h"
+
+struct shard {
+    struct team *team;
+    struct columns *columns; /* the leader's */
+    struct chunker *chunker; /* the leader's is that of `columns` */
+    uint64_t next_row;
+    uint64_t first_packed; /* the rows from here to `end_packed` are packed by this worker */
+    uint64_t end_packed;
+    struct mail loose_rows; /* the others */
+    struct spill packed;    /* chunks, each behind its struct packed_chunk */
+};
+
+/* All workers call these two. `count` is this worker's number of rows, and in a team of one need
+ * not be true. */
+struct shard *shard_create(struct team *team, hid_t file, const struct h5_layout *layout,
+                           uint64_t count);
+
+/* Frees it. Only the leader can fail. */
+bool shard_finish(struct shard *shard, struct error *error);
+
+/* Room for one more row, valid until the next. */
+static inline void *shard_append(struct shard *shard)
+{
+    uint64_t row = shard->next_row++;
+    return LIKELY(row >= shard->first_packed && row < shard->end_packed)
+               ? chunker_append(shard->chunker)
+               : mail_add(&shard->loose_rows, 0, 0);
+}
+
+#endif

@@ -1,0 +1,159 @@
+/* A team of the tasks that srun or mpirun started. MPI is loaded only now, so the command runs
+ * without it, and with Open MPI and MPICH alike: handles are passed as machine words. */
+#include "aggregator/team/mpilibrary.h"
+#include "aggregator/team/transport.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+typedef uintptr_t handle;
+
+struct link {
+    handle world;
+    handle byte;
+    int (*init)(int *argc, char ***argv);
+    int (*comm_rank)(handle communicator, int *rank);
+    int (*comm_size)(handle communicator, int *size);
+    int (*alltoall)(const void *to, int to_count, handle to_type, void *from, int from_count,
+                    handle from_type, handle communicator);
+    int (*alltoallv)(const void *to, const int *to_counts, const int *to_places, handle to_type,
+                     void *from, const int *from_counts, const int *from_places, handle from_type,
+                     handle communicator);
+    int (*finalize)(void);
+    /* What is sent, and then what is received: */
+    struct packet data[2];
+    struct wire_label *labels[2];
+    int *counts[2];
+    int *places[2];
+};
+
+struct wire_label {
+    struct piece_label label;
+    uint64_t has_data; /* for anyone */
+};
+
+/* mpirun comes before srun, since it may run in a job step. A batch script has Slurm's task number
+ * too, but no step. */
+static const struct {
+    const char *size;
+    const char *own;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"PMI_SIZE", "PMI_RANK"},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+};
+
+uint32_t team_launched_tasks(uint32_t *own)
+{
+    for (size_t row = 0; row < COUNT_OF(launchers); row++) {
+        const char *size = getenv(launchers[row].size);
+        const char *number = getenv(launchers[row].own);
+        if (size && number) {
+            *own = (uint32_t)strtoul(number, NULL, 10);
+            return (uint32_t)max_u64(1, strtoul(size, NULL, 10));
+        }
+    }
+    *own = 0;
+    return 1;
+}
+
+static bool find_functions(struct link *link, void *library, struct error *error)
+{
+    const struct {
+        const char *name;
+        void *pointer;
+    } functions[] = {
+        {"MPI_Init", &link->init},           {"MPI_Comm_rank", &link->comm_rank},
+        {"MPI_Comm_size", &link->comm_size}, {"MPI_Alltoall", &link->alltoall},
+        {"MPI_Alltoallv", &link->alltoallv}, {"MPI_Finalize", &link->finalize},
+    };
+    for (size_t row = 0; row < COUNT_OF(functions); row++) {
+        void *address = dlsym(library, functions[row].name);
+        if (!address)
+            return FAIL(error, "the MPI library has no %s", functions[row].name);
+        memcpy(functions[row].pointer, &address, sizeof address);
+    }
+    link->world = (handle)dlsym(library, "ompi_mpi_comm_world");
+    link->byte = (handle)dlsym(library, "ompi_mpi_byte");
+    if (link->world)
+        return true;
+    link->world = 0x44000000;
+    link->byte = 0x4c00010d;
+    return dlsym(library, "MPIR_Dup_fn") ||
+           FAIL(error, "the MPI library has neither Open MPI's interface nor MPICH's");
+}
+
+/* MPI's own handler ends the job on an error, so there is no status to check. */
+static void trade(struct team *team, const struct piece *to, struct piece *from)
+{
+    struct link *link = team->link;
+    link->data[0].bytes = link->data[1].bytes = 0;
+    for (uint32_t worker = 0; worker < team->size; worker++) {
+        link->places[0][worker] = (int)link->data[0].bytes;
+        link->counts[0][worker] = (int)to[worker].label.bytes;
+        packet_add_bytes(&link->data[0], to[worker].data, to[worker].label.bytes);
+    }
+    for (uint32_t worker = 0; worker < team->size; worker++)
+        link->labels[0][worker] = (struct wire_label){to[worker].label, link->data[0].bytes > 0};
+    link->alltoall(link->labels[0], sizeof(struct wire_label), link->byte, link->labels[1],
+                   sizeof(struct wire_label), link->byte, link->world);
+    bool has_data = false;
+    for (uint32_t worker = 0; worker < team->size; worker++) {
+        link->places[1][worker] = (int)link->data[1].bytes;
+        link->counts[1][worker] = (int)link->labels[1][worker].label.bytes;
+        packet_add(&link->data[1], link->labels[1][worker].label.bytes);
+        has_data |= link->labels[1][worker].has_data;
+    }
+    if (has_data)
+        link->alltoallv(link->data[0].data, link->counts[0], link->places[0], link->byte,
+                        link->data[1].data, link->counts[1], link->places[1], link->byte,
+                        link->world);
+    for (uint32_t worker = 0; worker < team->size; worker++)
+        from[worker] = (struct piece){link->labels[1][worker].label,
+                                      link->data[1].data + link->places[1][worker]};
+}
+
+static void end(struct team *team)
+{
+    struct link *link = team->link;
+    link->finalize();
+    for (size_t side = 0; side < 2; side++) {
+        packet_clear(&link->data[side]);
+        free(link->labels[side]);
+        free(link->counts[side]);
+        free(link->places[side]);
+    }
+    free(link);
+}
+
+struct team *team_join(const char *library, struct error *error)
+{
+    static const struct transport transport = {trade, end};
+    struct link found = {0};
+    void *opened = mpilibrary_open(library, error);
+    if (!opened || !find_functions(&found, opened, error))
+        return NULL;
+    int rank = 0;
+    int size = 0;
+    uint32_t own = 0;
+    found.init(NULL, NULL);
+    found.comm_rank(found.world, &rank);
+    found.comm_size(found.world, &size);
+    if ((uint32_t)size != team_launched_tasks(&own)) {
+        found.finalize();
+        error_format(error, "MPI_COMM_WORLD has size %d; see srun --mpi and --mpi-library", size);
+        return NULL;
+    }
+    struct link *link = memory_array(1, sizeof *link);
+    *link = found;
+    for (size_t side = 0; side < 2; side++) {
+        packet_grow(&link->data[side], 0);
+        link->labels[side] = memory_array((size_t)size, sizeof(struct wire_label));
+        link->counts[side] = memory_array((size_t)size, sizeof(int));
+        link->places[side] = memory_array((size_t)size, sizeof(int));
+    }
+    struct team *team = memory_array(1, sizeof *team);
+    *team = (struct team){(uint32_t)size, (uint32_t)rank, &transport, link,
+                          transport_piece_limit((uint32_t)size, 32 * MIB)};
+    return team;
+}
