@@ -2,6 +2,7 @@ add_library(aggregator STATIC trace.c)
 rankskew_product(aggregator)
 # Sums of times from a damaged file may overflow, which must stay harmless.
 target_compile_options(aggregator PRIVATE -fwrapv)
+target_compile_options(aggregator PRIVATE $<$<CONFIG:RelWithDebInfo>:-O3>)
 # libstdc++ is there for its demangler alone.
 target_link_libraries(aggregator PUBLIC common_hdf5 PkgConfig::jansson PkgConfig::libdw stdc++ m ${CMAKE_DL_LIBS})
 

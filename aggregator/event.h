@@ -88,7 +88,7 @@ struct wait {
     uint32_t row;
     uint8_t pattern;
     bool is_main; /* of the thread that the figures follow; only those are charged */
-    /* Set from blame_charge on: */
+    /* Set from causes_follow on: */
     int64_t turn_ns;    /* see slabs.h */
     int64_t carried_ns; /* later waits of other ranks that this wait caused */
     uint32_t pending;   /* how many of those have yet to add to it */

@@ -3,7 +3,16 @@
 #include <string.h>
 
 enum {
-    REGION_DEPTH_LIMIT = 64
+    REGION_DEPTH_LIMIT = 64,
+    RECOLLECTIONS = 256,
+};
+
+/* A program goes round in loops, so a row's usages are mostly those of the last row like it. */
+struct recollection {
+    uint64_t before; /* the call site or region that it came after */
+    uint64_t row;
+    uint32_t activity;
+    uint32_t usages[2]; /* 1 + those before and inside it; the second may be 0 */
 };
 
 /* Where the main thread stands, as its rows go by. */
@@ -11,9 +20,9 @@ struct walker {
     int64_t time_ns;
     uint32_t site;
     uint32_t poll_activity; /* of the runs of polls just passed, or 0 */
-    bool seen;              /* false before MPI_Init, while paused, and after MPI_Finalize */
     size_t depth;
     name_id regions[REGION_DEPTH_LIMIT];
+    struct recollection recollections[RECOLLECTIONS];
 };
 
 static inline uint32_t find_activity(struct activities *activities, struct activity activity)
@@ -31,8 +40,6 @@ static inline uint32_t find_activity(struct activities *activities, struct activ
 static uint32_t activity_before(struct activities *activities, const struct walker *walker,
                                 const struct event *event)
 {
-    if (!walker->seen)
-        return 0;
     if (walker->depth)
         return find_activity(
             activities,
@@ -43,7 +50,7 @@ static uint32_t activity_before(struct activities *activities, const struct walk
                                                        .sites = {walker->site, event->site}});
 }
 
-static void pass(struct walker *walker, const struct event *event)
+static inline void pass(struct walker *walker, const struct event *event)
 {
     walker->time_ns = event->exit_ns;
     walker->poll_activity = event->action == ACTION_POLLS ? event->activity : 0;
@@ -55,7 +62,7 @@ static void pass(struct walker *walker, const struct event *event)
         walker->regions[walker->depth++] = event->region;
 }
 
-static void add_visit(struct usage *usage, int64_t time_ns, bool is_new)
+static inline void add_visit(struct usage *usage, int64_t time_ns, bool is_new)
 {
     usage->time_ns += time_ns;
     usage->visits += is_new;
@@ -63,31 +70,55 @@ static void add_visit(struct usage *usage, int64_t time_ns, bool is_new)
     usage->squares += (double)time_ns * (double)time_ns;
 }
 
-static void measure_process(struct activities *activities, struct trace *trace,
-                            struct process *process)
+static uint32_t place_of_usage(struct activities *activities, int32_t rank, uint32_t activity)
+{
+    const struct usage *usage = activities_usage(activities, rank, activity);
+    return (uint32_t)(usage - activities->usages.items) + 1;
+}
+
+static inline void measure_row(struct activities *activities, const struct process *process,
+                               struct walker *walker, struct event *event)
+{
+    uint64_t before = walker->depth           ? map_pair(1, walker->regions[walker->depth - 1])
+                      : walker->poll_activity ? map_pair(2, walker->poll_activity)
+                                              : map_pair(3, walker->site);
+    uint64_t row = map_pair(event->site, (uint32_t)event->operation << 8 | event->action);
+    struct recollection *known =
+        &walker->recollections[((uint32_t)before * 7 + event->site) % RECOLLECTIONS];
+    if (UNLIKELY(known->before != before || known->row != row)) {
+        uint32_t inside = activities_inside(activities, event);
+        *known =
+            (struct recollection){before, row, activity_before(activities, walker, event), {0}};
+        known->usages[0] = place_of_usage(activities, process->rank, known->activity);
+        known->usages[1] = inside ? place_of_usage(activities, process->rank, inside) : 0;
+    }
+    int64_t inside_ns = event_inside_ns(event);
+    int64_t wait_ns = event_wait_ns(process, event);
+    /* Runs of polls overlap, which makes this negative for the later ones; the sum is right. */
+    add_visit(&activities->usages.items[known->usages[0] - 1],
+              event->exit_ns - walker->time_ns - inside_ns, !walker->poll_activity);
+    if (known->usages[1])
+        add_visit(&activities->usages.items[known->usages[1] - 1], inside_ns - wait_ns, true);
+    event->activity = known->activity;
+}
+
+static void measure_process(struct activities *activities, const struct trace *trace,
+                            const struct process *process)
 {
     const struct rank_row *row = trace_row(trace, process);
+    int64_t start_ns = row->start_ns;
     int64_t end_ns =
         row->trace_end_ns == UNKNOWN ? row->end_ns : min_i64(row->end_ns, row->trace_end_ns);
     struct walker walker = {.time_ns = process->start_ns};
     bool paused = false;
     PROCESS_EACH_EVENT (event, process) {
-        if (event->action == ACTION_PAUSE || event->action == ACTION_RESUME)
-            paused = event->action == ACTION_PAUSE;
+        bool switches = event->action == ACTION_PAUSE || event->action == ACTION_RESUME;
+        paused = switches ? event->action == ACTION_PAUSE : paused;
         if (!event_is_main(process, event))
             continue;
-        walker.seen = walker.time_ns >= row->start_ns && event->entry_ns <= end_ns &&
-                      event->action != ACTION_RESUME && (!paused || event->action == ACTION_PAUSE);
-        event->activity = activity_before(activities, &walker, event);
-        /* Runs of polls overlap, which makes this negative for the later ones; the sum is right. */
-        if (walker.seen)
-            add_visit(activities_usage(activities, process->rank, event->activity),
-                      event->exit_ns - walker.time_ns - event_inside_ns(event),
-                      !walker.poll_activity);
-        if (walker.seen && activities_inside(activities, event))
-            add_visit(
-                activities_usage(activities, process->rank, activities_inside(activities, event)),
-                event_inside_ns(event) - event_wait_ns(process, event), true);
+        /* Nothing is seen before MPI_Init, while paused, or after MPI_Finalize. */
+        if (walker.time_ns >= start_ns && event->entry_ns <= end_ns && paused == switches)
+            measure_row(activities, process, &walker, event);
         pass(&walker, event);
     }
 }
@@ -190,27 +221,10 @@ void activities_clear(struct activities *activities)
     map_clear(&activities->usage_places);
 }
 
-char *activities_describe_site(const struct trace *trace, uint32_t site)
-{
-    const struct site_row *row = &trace->summary->sites.items[site];
-    const char *function = trace_text(trace, row->function);
-    if (!site)
-        return memory_format("an unknown place");
-    char *where =
-        row->file ? memory_format("%s:%u", text_file_name(trace_text(trace, row->file)), row->line)
-                  : memory_format("%s+%#llx", text_file_name(trace_text(trace, row->module)),
-                                  (unsigned long long)row->offset);
-    if (!*function)
-        return where;
-    char *both = memory_format("%s (%s)", function, where);
-    free(where);
-    return both;
-}
-
 static char *describe_stretch(const struct trace *trace, const uint32_t sites[2])
 {
-    char *from = activities_describe_site(trace, sites[0]);
-    char *to = activities_describe_site(trace, sites[1]);
+    char *from = summary_describe_site(trace->summary, sites[0]);
+    char *to = summary_describe_site(trace->summary, sites[1]);
     char *text = NULL;
     if (sites[0] && sites[1])
         text = memory_format("the code between %s and %s", from, to);

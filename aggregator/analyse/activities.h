@@ -123,10 +123,9 @@ static inline uint32_t activities_inside(const struct activities *activities,
     return action_is_mpi(event->action) ? activities->of_operation[event->operation] : 0;
 }
 
-/* "region solve", "the code between main (a.c:10) and main (a.c:14)". The caller frees these. */
+/* "region solve", "the code between main (a.c:10) and main (a.c:14)". The caller frees it. */
 char *activities_describe(const struct activities *activities, const struct trace *trace,
                           uint32_t activity);
-char *activities_describe_site(const struct trace *trace, uint32_t site);
 
 /* twins.c. For each activity, the one that it counts as, since stretches may be one piece of work.
  * The caller frees them. */

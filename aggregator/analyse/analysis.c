@@ -50,8 +50,7 @@ struct analysis *analysis_run(struct trace *trace)
     devices_summarise(trace);
     counters_summarise(trace);
     parts_measure(&analysis->activities, trace);
-    blame_charge(analysis);
-    critical_follow(analysis);
+    causes_follow(analysis);
     hangs_find(analysis);
     findings_find(analysis);
     if (team_leads(trace->team))

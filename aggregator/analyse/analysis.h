@@ -78,10 +78,8 @@ void devices_summarise(struct trace *trace);
 void busy_measure(struct trace *trace); /* its part that says who used each device, how long */
 void counters_summarise(struct trace *trace);
 
-/* Charges every wait to the activities that caused it. */
-void blame_charge(struct analysis *analysis);
-
-void critical_follow(struct analysis *analysis);
+/* Charges every wait to the activities that caused it, and follows the critical path. */
+void causes_follow(struct analysis *analysis);
 
 /* Says where each rank that did not finish was, and finds deadlocks. */
 void hangs_find(struct analysis *analysis);

@@ -3,6 +3,7 @@
  * that. A wait is settled once all that it caused have been, so the costs add up to the waiting.
  * Every amount is a whole number of nanoseconds, so that no sum depends on the order of its terms.
  */
+#include "aggregator/analyse/causes.h"
 #include "aggregator/analyse/delays.h"
 
 #include <math.h>
@@ -23,7 +24,8 @@ struct burden {
 struct blame {
     struct analysis *analysis;
     struct trace *trace;
-    struct slabs slabs;
+    const struct slabs *slabs;
+    struct delays delays;
     struct post post;
     struct claim *claims; /* in the order of the slab's slices */
     size_t claim_capacity;
@@ -34,7 +36,7 @@ struct blame {
 
 static struct claim *claim_of(const struct blame *blame, uint32_t process, uint32_t wait)
 {
-    const struct slice *slice = slabs_slice(&blame->slabs, process);
+    const struct slice *slice = slabs_slice(blame->slabs, process);
     return wait < slice->first ? NULL : &blame->claims[slice->before + wait - slice->first];
 }
 
@@ -122,14 +124,14 @@ static void settle(struct blame *blame, const struct claim *claim)
     }
 }
 
-static void open_claims(struct blame *blame, const struct delays *delays)
+static void open_claims(struct blame *blame)
 {
-    if (blame->claim_capacity < blame->slabs.count) {
-        blame->claim_capacity = blame->slabs.count + blame->slabs.count / 4;
+    if (blame->claim_capacity < blame->slabs->count) {
+        blame->claim_capacity = blame->slabs->count + blame->slabs->count / 4;
         blame->claims = memory_resize(blame->claims, blame->claim_capacity, sizeof *blame->claims);
     }
     uint32_t paced = UINT32_MAX;
-    VECTOR_EACH (found, delays->found) {
+    VECTOR_EACH (found, blame->delays.found) {
         const struct delay *delay = *found;
         if (delay->waiter != paced)
             spill_pace();
@@ -194,27 +196,32 @@ static void summarise(struct analysis *analysis)
     free(labels);
 }
 
-void blame_charge(struct analysis *analysis)
+struct blame *blame_begin(struct analysis *analysis, const struct slabs *slabs)
 {
-    struct trace *trace = analysis->trace;
-    slabs_set_turns(trace);
-    struct blame blame = {.analysis = analysis,
-                          .trace = trace,
-                          .slabs = slabs_create(trace),
-                          .post = post_create(trace->team)};
-    struct delays delays = delays_create(analysis);
-    while (slabs_next(&blame.slabs)) {
-        delays_find(&delays, &blame.slabs);
-        open_claims(&blame, &delays);
-        settle_slab(&blame);
-    }
-    delays_destroy(&delays);
-    slabs_destroy(&blame.slabs);
-    post_destroy(&blame.post);
-    free(blame.claims);
-    free(blame.ready.items);
-    free(blame.earlier.items);
-    usages_gather(&analysis->activities, trace->team);
-    if (team_leads(trace->team))
-        summarise(analysis);
+    struct blame *blame = memory_array(1, sizeof *blame);
+    *blame = (struct blame){.analysis = analysis,
+                            .trace = analysis->trace,
+                            .slabs = slabs,
+                            .delays = delays_create(analysis),
+                            .post = post_create(analysis->trace->team)};
+    return blame;
+}
+
+void blame_take_slab(struct blame *blame)
+{
+    delays_find(&blame->delays, blame->slabs);
+    open_claims(blame);
+    settle_slab(blame);
+}
+
+void blame_finish(struct blame *blame)
+{
+    if (team_leads(blame->trace->team))
+        summarise(blame->analysis);
+    delays_destroy(&blame->delays);
+    post_destroy(&blame->post);
+    free(blame->claims);
+    free(blame->ready.items);
+    free(blame->earlier.items);
+    free(blame);
 }

@@ -20,6 +20,19 @@ struct bounded_parcel {
     uint64_t count;
 };
 
+struct users {
+    rank_vector ranks;
+    int64_t kernel_ns; /* each rank's own busy time, added up */
+    int64_t counted_until_ns;
+};
+
+/* Of one device. The list of its ranks follows. */
+struct result {
+    int64_t kernel_ns;
+    int64_t busy_ns;
+    int64_t users_kernel_ns;
+};
+
 static uint32_t worker_of(const struct trace *trace, size_t device)
 {
     return (uint32_t)(device * trace->team->size / trace->summary->devices.count);
@@ -40,17 +53,26 @@ static void send_work(const struct trace *trace, struct mail *mail, const struct
     }
 }
 
+/* Work comes rank by rank, and nearly in order of time. */
 static struct bounded_parcel survey(const struct mail *mail, const struct parcel *parcel,
-                                    rank_vector *ranks)
+                                    struct users *users)
 {
+    rank_vector *ranks = &users->ranks;
     struct bounded_parcel bounded = {
         {INT64_MAX, INT64_MIN}, mail_record(mail, parcel->first), parcel->count};
     spill_pace();
     SPILL_EACH (work, bounded.works, bounded.count) {
         bounded.time.start_ns = min_i64(bounded.time.start_ns, work->time.start_ns);
         bounded.time.end_ns = max_i64(bounded.time.end_ns, work->time.end_ns);
-        if (!ranks->count || ranks->items[ranks->count - 1] != work->rank)
+        if (!ranks->count || ranks->items[ranks->count - 1] != work->rank) {
             *VECTOR_ADD(*ranks) = work->rank;
+            users->counted_until_ns = INT64_MIN;
+        }
+        int64_t start_ns = max_i64(work->time.start_ns, users->counted_until_ns);
+        if (work->is_kernel && work->time.end_ns > start_ns) {
+            users->kernel_ns += work->time.end_ns - start_ns;
+            users->counted_until_ns = work->time.end_ns;
+        }
     }
     return bounded;
 }
@@ -80,28 +102,27 @@ static int compare_starts(const void *left, const void *right)
                    ((const struct bounded_parcel *)right)->time.start_ns);
 }
 
-/* Adds the time in kernels, the time at any work, and the list of ranks to `results`. */
 static void measure(const struct mail *mail, uint32_t device, struct packet *results)
 {
     VECTOR(struct bounded_parcel) bounded = {0};
-    rank_vector ranks = {0};
+    struct users users = {0};
     parcel_vector parcels = mail_parcels(mail, device);
     VECTOR_EACH (parcel, parcels)
-        *VECTOR_ADD(bounded) = survey(mail, parcel, &ranks);
+        *VECTOR_ADD(bounded) = survey(mail, parcel, &users);
     VECTOR_SORT(bounded, compare_starts);
-    int64_t *busy_ns = packet_add(results, 2 * sizeof *busy_ns);
-    busy_ns[0] = busy_ns[1] = 0;
+    struct result *result = PACKET_ADD(results, struct result);
+    *result = (struct result){.users_kernel_ns = users.kernel_ns};
     for (size_t first = 0; first < bounded.count; first += PARCELS_PER_SPAN) {
         size_t end = min_u64(first + PARCELS_PER_SPAN, bounded.count);
         struct stretch span = {bounded.items[first].time.start_ns,
                                end < bounded.count ? bounded.items[end].time.start_ns : INT64_MAX};
-        busy_ns[0] += union_ns(bounded.items, end, span, true);
-        busy_ns[1] += union_ns(bounded.items, end, span, false);
+        result->kernel_ns += union_ns(bounded.items, end, span, true);
+        result->busy_ns += union_ns(bounded.items, end, span, false);
     }
-    char *list = text_rank_list(&ranks);
+    char *list = text_rank_list(&users.ranks);
     packet_add_text(results, list);
     free(list);
-    free(ranks.items);
+    free(users.ranks.items);
     free(bounded.items);
 }
 
@@ -119,11 +140,17 @@ void busy_measure(struct trace *trace)
     }
     mail_destroy(&mail);
     team_gather(trace->team, &results);
-    for (size_t device = 0; team_leads(trace->team) && device < summary->devices.count; device++) {
-        struct device_summary_row *row = &summary->devices.items[device];
-        row->kernel_ns = (int64_t)packet_take_number(&results);
-        row->copy_ns = (int64_t)packet_take_number(&results) - row->kernel_ns;
+    struct device_summary_row *row = summary->devices.items;
+    bool overlap = false;
+    PACKET_EACH (struct result, result, &results) {
+        row->kernel_ns = result->kernel_ns;
+        row->copy_ns = result->busy_ns - result->kernel_ns;
         row->ranks = names_add(&summary->names, packet_take_text(&results));
+        overlap |= result->users_kernel_ns > result->kernel_ns + result->kernel_ns / 20;
+        row++;
     }
+    if (overlap)
+        summary_note(summary, "Ranks share a GPU and their kernels overlap, so a kernel's time "
+                              "includes what the GPU did for others meanwhile.");
     packet_clear(&results);
 }

@@ -1,8 +1,7 @@
 /* The critical path: back from the rank that ended last, changing ranks at every wait. The leader
  * follows it, and each worker measures the segments on its own ranks. */
-#include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/causes.h"
 #include "aggregator/analyse/profile.h"
-#include "aggregator/analyse/slabs.h"
 
 /* With more, going from one to another is a jump that spill_pace must know of. */
 enum {
@@ -29,9 +28,10 @@ struct segment {
     int64_t end_ns;
 };
 
-struct walk {
+struct critical {
     struct analysis *analysis;
     struct trace *trace;
+    const struct slabs *slabs;
     struct profile profile;
     struct post post;
     /* The leader's: */
@@ -60,12 +60,12 @@ static struct hop hop_from(const struct process *process, const struct wait *wai
     return (struct hop){wait->cause, wait_end_ns(process, wait), wait->previous};
 }
 
-static void send_hops(struct walk *walk, const struct slabs *slabs)
+static void send_hops(struct critical *critical)
 {
-    struct packet *packet = &walk->post.to[0];
-    TRACE_EACH_OWN (process, walk->trace) {
-        uint32_t number = trace_number(walk->trace, process);
-        const struct slice *slice = slabs_slice(slabs, number);
+    struct packet *packet = &critical->post.to[0];
+    TRACE_EACH_OWN (process, critical->trace) {
+        uint32_t number = trace_number(critical->trace, process);
+        const struct slice *slice = slabs_slice(critical->slabs, number);
         if (slice->first == slice->end)
             continue;
         *PACKET_ADD(packet, struct hop_list) =
@@ -79,23 +79,23 @@ static void send_hops(struct walk *walk, const struct slabs *slabs)
 }
 
 /* With `keep` false, forgets them again. */
-static void index_hops(struct walk *walk, bool keep)
+static void index_hops(struct critical *critical, bool keep)
 {
-    for (uint32_t worker = 1; worker < walk->trace->team->size; worker++) {
-        struct packet *packet = &walk->post.from[worker];
+    for (uint32_t worker = 1; worker < critical->trace->team->size; worker++) {
+        struct packet *packet = &critical->post.from[worker];
         packet->taken = 0;
         PACKET_EACH (struct hop_list, list, packet) {
-            walk->lists[list->process] = keep ? list : NULL;
+            critical->lists[list->process] = keep ? list : NULL;
             packet_take(packet, list->count * sizeof(struct hop));
         }
     }
 }
 
-static void measure(struct walk *walk, const struct segment *segment)
+static void measure(struct critical *critical, const struct segment *segment)
 {
-    struct activities *activities = &walk->analysis->activities;
-    const struct process *process = trace_process(walk->trace, segment->last);
-    struct profile *profile = &walk->profile;
+    struct activities *activities = &critical->analysis->activities;
+    const struct process *process = trace_process(critical->trace, segment->last);
+    struct profile *profile = &critical->profile;
     profile_add(profile, activities, process,
                 profile_anchor(process, &process->events[(uint32_t)segment->last]),
                 segment->start_ns, segment->end_ns);
@@ -107,36 +107,37 @@ static void measure(struct walk *walk, const struct segment *segment)
     profile_reset(profile);
 }
 
-static void add_segment(struct walk *walk, const struct process *process, int64_t start_ns)
+static void add_segment(struct critical *critical, const struct process *process, int64_t start_ns)
 {
-    struct segment segment = {walk->at.cause, start_ns, walk->at.end_ns};
+    struct segment segment = {critical->at.cause, start_ns, critical->at.end_ns};
     if (segment.end_ns <= start_ns)
         return;
-    *PACKET_ADD(&walk->post.to[process->worker], struct segment) = segment;
-    *(struct path_segment *)spill_append(&walk->analysis->critical_path) =
+    *PACKET_ADD(&critical->post.to[process->worker], struct segment) = segment;
+    *(struct path_segment *)spill_append(&critical->analysis->critical_path) =
         (struct path_segment){process->rank, start_ns, segment.end_ns};
-    trace_row(walk->trace, process)->critical_ns += segment.end_ns - start_ns;
-    walk->trace->summary->facts.critical_path_ns += segment.end_ns - start_ns;
+    trace_row(critical->trace, process)->critical_ns += segment.end_ns - start_ns;
+    critical->trace->summary->facts.critical_path_ns += segment.end_ns - start_ns;
 }
 
 /* As far as the slab goes. */
-static void follow(struct walk *walk, const struct slabs *slabs)
+static void follow(struct critical *critical)
 {
-    while (walk->at.cause) {
-        const struct process *process = trace_process(walk->trace, walk->at.cause);
-        uint32_t number = trace_number(walk->trace, process);
-        const struct hop_list *list = walk->lists[number];
-        uint64_t wait = walk->at.previous - 1;
-        struct hop next = {.end_ns = trace_row(walk->trace, process)->start_ns};
-        if (walk->at.previous && !process->worker && wait >= slabs_slice(slabs, number)->first)
+    while (critical->at.cause) {
+        const struct process *process = trace_process(critical->trace, critical->at.cause);
+        uint32_t number = trace_number(critical->trace, process);
+        const struct hop_list *list = critical->lists[number];
+        uint64_t wait = critical->at.previous - 1;
+        struct hop next = {.end_ns = trace_row(critical->trace, process)->start_ns};
+        if (critical->at.previous && !process->worker &&
+            wait >= slabs_slice(critical->slabs, number)->first)
             next = hop_from(process, &process->waits[wait]);
-        else if (walk->at.previous && list && wait >= list->first)
+        else if (critical->at.previous && list && wait >= list->first)
             next = ((const struct hop *)(list + 1))[wait - list->first];
-        else if (walk->at.previous)
+        else if (critical->at.previous)
             return;
-        add_segment(walk, process, next.end_ns);
-        walk->at = next;
-        if (walk->trace->end_own > FEW_PROCESSES)
+        add_segment(critical, process, next.end_ns);
+        critical->at = next;
+        if (critical->trace->end_own > FEW_PROCESSES)
             spill_pace();
     }
 }
@@ -173,38 +174,46 @@ static void summarise(struct analysis *analysis)
     free(total_ns);
 }
 
-void critical_follow(struct analysis *analysis)
+struct critical *critical_begin(struct analysis *analysis, const struct slabs *slabs)
 {
     struct trace *trace = analysis->trace;
-    bool leads = team_leads(trace->team);
-    struct walk walk = {analysis,
-                        trace,
-                        profile_create(&analysis->activities),
-                        post_create(trace->team),
-                        memory_array(trace->processes.count, sizeof(struct hop_list *)),
-                        first_hop(trace)};
-    struct slabs slabs = slabs_create(trace);
-    while (slabs_next(&slabs)) {
-        if (!leads)
-            send_hops(&walk, &slabs);
-        post_exchange(&walk.post, 0);
-        if (leads) {
-            index_hops(&walk, true);
-            follow(&walk, &slabs);
-            index_hops(&walk, false);
-        }
-        post_exchange(&walk.post, 0);
-        PACKET_EACH (struct segment, segment, &walk.post.from[0]) {
-            if (trace->end_own - trace->first_own > FEW_PROCESSES)
-                spill_pace();
-            measure(&walk, segment);
-        }
+    struct critical *critical = memory_array(1, sizeof *critical);
+    *critical =
+        (struct critical){.analysis = analysis,
+                          .trace = trace,
+                          .slabs = slabs,
+                          .profile = profile_create(&analysis->activities),
+                          .post = post_create(trace->team),
+                          .lists = memory_array(trace->processes.count, sizeof(struct hop_list *)),
+                          .at = first_hop(trace)};
+    return critical;
+}
+
+void critical_take_slab(struct critical *critical)
+{
+    const struct trace *trace = critical->trace;
+    if (!team_leads(trace->team))
+        send_hops(critical);
+    post_exchange(&critical->post, 0);
+    if (team_leads(trace->team)) {
+        index_hops(critical, true);
+        follow(critical);
+        index_hops(critical, false);
     }
-    slabs_destroy(&slabs);
-    free(walk.lists);
-    post_destroy(&walk.post);
-    profile_destroy(&walk.profile);
-    usages_gather(&analysis->activities, trace->team);
-    if (leads)
-        summarise(analysis);
+    post_exchange(&critical->post, 0);
+    PACKET_EACH (struct segment, segment, &critical->post.from[0]) {
+        if (trace->end_own - trace->first_own > FEW_PROCESSES)
+            spill_pace();
+        measure(critical, segment);
+    }
+}
+
+void critical_finish(struct critical *critical)
+{
+    if (team_leads(critical->trace->team))
+        summarise(critical->analysis);
+    free(critical->lists);
+    post_destroy(&critical->post);
+    profile_destroy(&critical->profile);
+    free(critical);
 }

@@ -228,6 +228,16 @@ static void pace(const message_vector *messages, void *const *message)
         spill_pace();
 }
 
+/* Those from this wait to the next. */
+static inline void prefetch_rows(const struct process *process, const struct wait *wait)
+{
+    enum {
+        MOST_ROWS = 32
+    };
+    for (uint32_t row = wait[1].row; row > wait->row && wait[1].row - row < MOST_ROWS; row--)
+        __builtin_prefetch(&process->events[row]);
+}
+
 void delays_find(struct delays *delays, const struct slabs *slabs)
 {
     struct trace *trace = delays->trace;
@@ -237,6 +247,8 @@ void delays_find(struct delays *delays, const struct slabs *slabs)
         for (uint32_t index = slice->first; index < slice->end; index++) {
             if ((index - slice->first) % 256 == 0)
                 spill_pace();
+            if (index + 2 < slice->end)
+                prefetch_rows(process, &process->waits[index + 1]);
             if (process->waits[index].is_main)
                 ask(delays, process, index);
         }

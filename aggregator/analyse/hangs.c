@@ -101,7 +101,7 @@ static void add_finding(struct search *search, const char *kind, name_id cause,
 static void add_call(const struct trace *trace, struct text *text,
                      const struct collective_call *call)
 {
-    char *site = activities_describe_site(trace, call->site);
+    char *site = summary_describe_site(trace->summary, call->site);
     text_add(text, "rank %d called %s", call->rank,
              trace_text(trace, trace->operations.items[call->operation].name));
     if (call->root >= 0)

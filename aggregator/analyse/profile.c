@@ -14,15 +14,6 @@ void profile_destroy(struct profile *profile)
     free(profile->touched);
 }
 
-void profile_reset(struct profile *profile)
-{
-    while (profile->touched_count) {
-        uint32_t activity = profile->touched[--profile->touched_count];
-        profile->time_ns[activity] = 0;
-        profile->listed[activity] = false;
-    }
-}
-
 static inline void add(struct profile *profile, uint32_t activity, int64_t time_ns)
 {
     if (!profile->listed[activity]) {

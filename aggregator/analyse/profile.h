@@ -13,7 +13,16 @@ struct profile {
 
 struct profile profile_create(const struct activities *activities);
 void profile_destroy(struct profile *profile);
-void profile_reset(struct profile *profile);
+
+static inline void profile_reset(struct profile *profile)
+{
+    const struct profile copy = *profile; /* which the stores below cannot alias */
+    for (size_t index = 0; index < copy.touched_count; index++) {
+        copy.time_ns[copy.touched[index]] = 0;
+        copy.listed[copy.touched[index]] = false;
+    }
+    profile->touched_count = 0;
+}
 
 /* The main thread's row at or after `event`. For an extra row, that is its call. */
 struct event *profile_anchor(const struct process *process, struct event *event);

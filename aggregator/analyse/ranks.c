@@ -146,7 +146,7 @@ static void follow_known_window(struct account *account, const struct event *eve
 static void count_event(struct account *account, struct event *event)
 {
     /* For all we know, a call that never returned lasted until the last sign of life. */
-    if (event->flags & ROW_UNFINISHED && !account->trace->restored)
+    if (UNLIKELY(event->flags & ROW_UNFINISHED) && !account->trace->restored)
         event->exit_ns = max_i64(event->entry_ns, account->process->last_ns);
     /* Every request of an MPI_Startall adds its bytes; an exchange shows only what it sent. */
     if (event->flags & ROW_EXTRA && action_moves_data(event->action) &&
@@ -157,10 +157,10 @@ static void count_event(struct account *account, struct event *event)
     if (event->flags & (ROW_EXTRA | ROW_PAUSED))
         return;
     uint64_t region_key = map_pair(event->thread, (uint32_t)event->tag);
-    if (account->trace->restored)
-        follow_known_window(account, event);
-    else
-        follow_window(account, event);
+    bool bears_on_window = event->action == ACTION_INIT || event->action == ACTION_FINALIZE ||
+                           !action_is_mpi(event->action);
+    if (bears_on_window)
+        (account->trace->restored ? follow_known_window : follow_window)(account, event);
     if (action_is_mpi(event->action))
         count_call(account, event);
     else if (event->action == ACTION_REGION_BEGIN)

@@ -3,12 +3,12 @@
 enum {
     WAITS_PER_MARK = 251, /* in step with no period of a program */
     /* A slab should fit a cache, and yet be worth a meeting and a visit to each process. */
-    WAITS_ALONE = 1 << 12,
-    WAITS_IN_TEAM = 1 << 15,
+    WAITS_ALONE = 1 << 10,
+    WAITS_IN_TEAM = 1 << 12,
     WAITS_PER_PROCESS = 24,
 };
 
-void slabs_set_turns(struct trace *trace)
+static void set_turns(struct trace *trace)
 {
     TRACE_EACH_OWN (process, trace) {
         int64_t turn_ns = INT64_MAX;
@@ -37,6 +37,7 @@ struct slabs slabs_create(struct trace *trace)
         .trace = trace,
         .from_ns = INT64_MAX,
         .slices = memory_array(trace->end_own - trace->first_own, sizeof(struct slice))};
+    set_turns(trace);
     for (uint64_t index = 0; index < trace->waits.count; index += WAITS_PER_MARK) {
         const struct wait *wait = (const struct wait *)trace->waits.data + index;
         spill_pass(wait, WAITS_PER_MARK * sizeof *wait);

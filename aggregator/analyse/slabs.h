@@ -26,8 +26,6 @@ struct slabs {
 };
 
 /* Sets each wait's turn, and the `previous` of other threads' waits to the main thread's last. */
-void slabs_set_turns(struct trace *trace);
-
 struct slabs slabs_create(struct trace *trace);
 void slabs_destroy(struct slabs *slabs);
 

@@ -77,7 +77,7 @@ static char *describe(const struct trace *trace, const struct process *process,
     if (trace_row(trace, process)->complete)
         return memory_format("finished");
     if (call && call->action != ACTION_GPU_WAIT) {
-        char *site = activities_describe_site(trace, call->site);
+        char *site = summary_describe_site(trace->summary, call->site);
         text_add(&text, "%s %s at %s", call->action == ACTION_POLLS ? "polling with" : "in",
                  trace_text(trace, trace_operation(trace, call)->name), site);
         free(site);
@@ -90,7 +90,7 @@ static char *describe(const struct trace *trace, const struct process *process,
                  : process->ending == ENDING_EXIT ? "exited"
                                                   : "outside MPI");
         if (last && !process->capped_ns && !process->first_drop_ns) {
-            char *site = activities_describe_site(trace, last->site);
+            char *site = summary_describe_site(trace->summary, last->site);
             text_add(&text, " after %s at %s",
                      trace_text(trace, trace_operation(trace, last)->name), site);
             free(site);

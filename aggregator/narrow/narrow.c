@@ -80,8 +80,7 @@ static struct analysis *analyse(struct restore_request request)
     request.context = ranks;
     struct analysis *context = measure(&request);
     free(ranks);
-    blame_charge(context);
-    critical_follow(context);
+    causes_follow(context);
     context_dismiss_bystanders(context, request.selection);
     bool every_rank = has_every_rank(request.job, request.selection);
     bool is_all_selected = every_rank && !request.selection->region;

@@ -64,15 +64,18 @@ static void shuffle_strip(const char *rows, size_t row_bytes, uint8_t *planes, s
         for (size_t plane = 0; plane < TILE; plane++)
             strip[plane][tile] = lines[0][plane];
     }
-    for (size_t plane = 0; plane < plane_count; plane++)
+    for (size_t plane = 0; plane < plane_count; plane++) {
         memcpy(planes + plane * CHUNKER_ROWS, strip[plane], CHUNKER_BATCH_ROWS);
+        /* The processor follows no hundred streams by itself. */
+        __builtin_prefetch(planes + plane * CHUNKER_ROWS + CHUNKER_BATCH_ROWS, 1, 2);
+    }
 }
 
 static void shuffle_batch(struct chunker *chunker)
 {
     size_t row_bytes = chunker->layout->row_bytes;
     if (!chunker->planes) {
-        chunker->planes = memory_resize(NULL, CHUNKER_ROWS, row_bytes);
+        chunker->planes = memory_aligned(CHUNKER_ROWS * row_bytes);
         chunker->codec = chunk_codec_create(CHUNKER_ROWS * sizeof(uint64_t));
     }
     if (!chunker->codec)

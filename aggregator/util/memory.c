@@ -38,6 +38,12 @@ void *memory_resize(void *memory, size_t count, size_t item_bytes)
     return checked(reallocarray(memory, count ? count : 1, item_bytes));
 }
 
+void *memory_aligned(size_t bytes)
+{
+    void *memory = NULL;
+    return checked(posix_memalign(&memory, 4 * KIB, bytes) == 0 ? memory : NULL);
+}
+
 char *memory_format(const char *format, ...)
 {
     char *text = NULL;
@@ -48,12 +54,9 @@ char *memory_format(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
-void *memory_append(void *items, size_t *count, size_t *capacity, size_t item_bytes)
+void memory_grow(void *items, size_t *capacity, size_t item_bytes)
 {
     char **array = items;
-    if (*count == *capacity) {
-        *capacity = *capacity + *capacity / 2 + 8;
-        *array = memory_resize(*array, *capacity, item_bytes);
-    }
-    return memset(*array + (*count)++ * item_bytes, 0, item_bytes);
+    *capacity = *capacity + *capacity / 2 + 8;
+    *array = memory_resize(*array, *capacity, item_bytes);
 }

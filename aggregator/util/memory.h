@@ -6,6 +6,7 @@
 #include "common/base.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Ends the command for lack of something that no part of it can go on without. */
 _Noreturn void memory_give_up(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -13,6 +14,7 @@ _Noreturn void memory_give_up(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Zeroed, and never NULL. */
 void *memory_array(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *memory_aligned(size_t bytes) __attribute__((returns_nonnull)); /* to a page, not zeroed */
 char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
 /* An array that grows. It starts as {0}, and its items move when it grows. */
@@ -23,9 +25,16 @@ char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((re
         size_t capacity;                                      \
     }
 
-/* `items` is the address of the vector's pointer. */
-void *memory_append(void *items, size_t *count, size_t *capacity, size_t item_bytes)
-    __attribute__((returns_nonnull));
+/* In these two, `items` is the address of the vector's pointer. */
+void memory_grow(void *items, size_t *capacity, size_t item_bytes);
+
+static inline __attribute__((returns_nonnull)) void *
+memory_append(void *items, size_t *count, size_t *capacity, size_t item_bytes)
+{
+    if (UNLIKELY(*count == *capacity))
+        memory_grow(items, capacity, item_bytes);
+    return memset(*(char **)items + (*count)++ * item_bytes, 0, item_bytes);
+}
 
 /* Adds a zeroed item and gives its address. */
 #define VECTOR_ADD(vector)                                                       \
