@@ -28,7 +28,7 @@ def measure():
     short = compare(1, rounds=9)
     long = compare(10_000_000)
     # EZTrace would write 3.5 GB.
-    longest = compare(100_000_000, rounds=1, tracers=[OURS])
+    longest = compare(100_000_000, rounds=3, tracers=[OURS])
     yield Figure("CPU time added for each of 10M calls to itself, with the writer", "ns",
                  *long.added(cpu_ns_per_call), most_ratio=0.4)
     yield Figure("Stored for each of those", "B",
