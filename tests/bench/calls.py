@@ -22,7 +22,7 @@ def measure():
     median = itemgetter("median_ns")
     for mode, (words, ranks, repeats, most_ratio) in MODES.items():
         compared = Comparison(ranks, program("callcost.openmpi"), mode, ITERATIONS, repeats)
-        yield Figure(f"Time added to a call of {compared.median(UNTRACED, median):.0f} ns: {words}",
+        yield Figure(f"Time added to a call of {compared.least(UNTRACED, median):.0f} ns: {words}",
                      "ns", *compared.added(median), most_ratio=most_ratio)
 
 

@@ -32,7 +32,7 @@ def measure():
     yield Figure("CPU time added for each of 10M calls to itself, with the writer", "ns",
                  *long.added(cpu_ns_per_call), most_ratio=0.4)
     yield Figure("Stored for each of those", "B",
-                 *long.medians(lambda run: run["stored_bytes"] / run["calls"]), most=3)
+                 *long.each(lambda run: run["stored_bytes"] / run["calls"]), most=3)
     yield Figure("Memory added at 10M calls, with the writer", "MiB", *long.added(peak_mib),
                  most=20)
     yield Figure("Memory added at 100M calls", "MiB", *longest.added(peak_mib), most=20)

@@ -1,7 +1,6 @@
 """Runs a program untraced, under rankskew and under EZTrace, and gathers what it prints."""
 import re
 import shutil
-import statistics
 import tempfile
 from pathlib import Path
 
@@ -69,12 +68,12 @@ class Comparison:
             for tracer, runs in self.runs.items():
                 runs.append(run_once(tracer, ranks, command, env))
 
-    def median(self, tracer, figure):
-        """`figure` makes a number of one run's figures."""
-        return statistics.median(map(figure, self.runs[tracer]))
+    def least(self, tracer, figure):
+        """`figure` makes a number of one run's figures. Other work on the machine only adds."""
+        return min(map(figure, self.runs[tracer]))
 
-    def medians(self, figure):
-        return [self.median(tracer, figure) for tracer in self.runs if tracer != UNTRACED]
+    def each(self, figure):
+        return [self.least(tracer, figure) for tracer in self.runs if tracer != UNTRACED]
 
     def added(self, figure):
-        return [value - self.median(UNTRACED, figure) for value in self.medians(figure)]
+        return [value - self.least(UNTRACED, figure) for value in self.each(figure)]
