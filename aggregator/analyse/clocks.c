@@ -1,8 +1,6 @@
 #include "aggregator/analyse/clocks.h"
 
-#include "aggregator/analyse/clocktree.h"
-#include "aggregator/analyse/prompt.h"
-#include "aggregator/analyse/trend.h"
+#include "aggregator/analyse/clockfit.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,14 +15,6 @@ enum {
 };
 
 #define SHORTEST_STRETCH_NS 1e6
-/* A slight bend also narrows the margin, and hints this steady then know better. */
-#define HARMLESS_SCATTER_NS 12e3
-
-static struct curve curve_like(const struct curve *model)
-{
-    return (struct curve){memory_array(model->count, sizeof(double)), model->count, model->step,
-                          1 / model->step};
-}
 
 static void lay_out(struct clocks *clocks, const struct trace *trace)
 {
@@ -47,108 +37,6 @@ static void lay_out(struct clocks *clocks, const struct trace *trace)
     model.step = longest_ns / (double)(model.count - 1);
     for (size_t node = 0; node < clocks->count; node++)
         clocks->nodes[node].shift = curve_like(&model);
-}
-
-/* What the wall clocks say, moved as little as a one-way exchange demands. */
-static void follow_wall_clock(struct node_clock *node, const struct node_clock *parent,
-                              const struct corridor *corridor)
-{
-    double shift_ns = (double)(node->wall_ns - parent->wall_ns) + parent->shift.values[0];
-    VECTOR_EACH (point, corridor->floors)
-        shift_ns = fmax(shift_ns, point->y);
-    VECTOR_EACH (point, corridor->ceilings)
-        shift_ns = fmin(shift_ns, point->y);
-    for (size_t knot = 0; knot < node->shift.count; knot++)
-        node->shift.values[knot] = shift_ns;
-}
-
-static void keep_within_limits(const struct corridor *corridor, struct curve *curve)
-{
-    struct curve lowest = curve_like(curve);
-    struct curve highest = curve_like(curve);
-    corridor_limits(corridor, &lowest, &highest);
-    for (size_t knot = 0; knot < curve->count; knot++)
-        curve->values[knot] =
-            fmax(lowest.values[knot], fmin(highest.values[knot], curve->values[knot]));
-    free(lowest.values);
-    free(highest.values);
-}
-
-/* Too few exits for a trend still give a level, which is far better than the middle of a corridor
- * that one late arrival has widened. Returns the likely error, or INFINITY if it is not better. */
-static double follow_few_exits(const struct corridor *corridor, double margin_ns,
-                               struct curve *curve)
-{
-    double levels[TREND_FEWEST_POINTS];
-    size_t count = corridor->hints.count;
-    for (size_t index = 0; index < count; index++)
-        levels[index] = corridor->hints.items[index].y;
-    double level = trend_median(levels, count);
-    double doubt_ns = levels[count - 1] - levels[0] + corridor->hint_bias;
-    if (isinf(margin_ns) || margin_ns <= doubt_ns)
-        return INFINITY;
-    /* The limits that apply next keep this inside the corridor. */
-    for (size_t knot = 0; knot < curve->count; knot++)
-        curve->values[knot] = level;
-    return doubt_ns;
-}
-
-/* Follows simultaneous exits or the prompt messages, whichever there are more of. Returns how
- * far off that is likely to be, or INFINITY if there are too few. On busy nodes they scatter more
- * widely than the corridor's `margin_ns`, and its middle is the better guess. */
-static double follow_hints(const struct corridor *corridor, double latency_ns, double margin_ns,
-                           struct curve *curve)
-{
-    point_vector prompt = prompt_hints(corridor, latency_ns);
-    bool by_exits = corridor->hints.count >= prompt.count;
-    const point_vector *hints = by_exits ? &corridor->hints : &prompt;
-    double doubt_ns = INFINITY;
-    if (hints->count >= TREND_FEWEST_POINTS) {
-        struct curve wanted = curve_like(curve);
-        double scatter_ns = 3 * trend_fit(hints, &wanted);
-        doubt_ns = scatter_ns + (by_exits ? corridor->hint_bias : latency_ns);
-        if (isinf(margin_ns))
-            memcpy(curve->values, wanted.values, curve->count * sizeof *curve->values);
-        else if (scatter_ns <= fmax(2 * margin_ns, HARMLESS_SCATTER_NS))
-            doubt_ns += corridor_approach(corridor, &wanted, curve);
-        free(wanted.values);
-    } else if (corridor->hints.count) {
-        doubt_ns = follow_few_exits(corridor, margin_ns, curve);
-    }
-    free(prompt.items);
-    return doubt_ns;
-}
-
-static void fit(struct clocks *clocks, const struct evidence *evidence, const struct branch *branch,
-                double latency_ns)
-{
-    struct node_clock *node = &clocks->nodes[branch->node];
-    struct corridor corridor = clocktree_corridor(evidence, branch, false);
-    double margin_ns = INFINITY;
-    if (corridor.floors.count && corridor.ceilings.count)
-        margin_ns = corridor_fit_middle(&corridor, &node->shift);
-    else
-        follow_wall_clock(node, &clocks->nodes[branch->parent], &corridor);
-    node->step_doubt_ns = follow_hints(&corridor, latency_ns, margin_ns, &node->shift);
-    keep_within_limits(&corridor, &node->shift);
-    corridor_clear(&corridor);
-}
-
-/* Between nodes, as far as any pair shows it; else 0. */
-static double typical_latency_ns(const struct evidence *evidence, const struct branch *branches,
-                                 size_t count)
-{
-    latency_vector latencies = {0};
-    for (size_t index = 1; index < count; index++) {
-        struct corridor corridor = clocktree_corridor(evidence, &branches[index], true);
-        prompt_latencies(&corridor, &latencies);
-        corridor_clear(&corridor);
-    }
-    /* Where few messages are prompt, the corridor is wider than the latency; so take a low one. */
-    double latency_ns =
-        latencies.count ? trend_quantile(latencies.items, latencies.count, 0.25) : 0;
-    free(latencies.items);
-    return latency_ns;
 }
 
 static void move_clock(struct node_clock *node, int64_t own_ns, double amount_ns)
@@ -312,7 +200,6 @@ static void find_zero(struct clocks *clocks)
         clocks->nodes[node].zero_ns = zero_ns;
 }
 
-/* Every worker gathers evidence from its own rows, and the leader fits. */
 void clocks_estimate(struct clocks *clocks, struct trace *trace)
 {
     lay_out(clocks, trace);
@@ -325,13 +212,9 @@ void clocks_estimate(struct clocks *clocks, struct trace *trace)
         share(clocks, trace->team);
         if (clocks->count > 1)
             evidence_gather(&evidence, trace->team);
-        if (!leads)
-            continue;
         free(branches);
-        branches = clocktree_grow(&evidence, reference, &count);
-        double latency_ns = typical_latency_ns(&evidence, branches, count);
-        for (size_t index = 1; index < count; index++)
-            fit(clocks, &evidence, &branches[index], latency_ns);
+        branches = leads ? clocktree_grow(&evidence, reference, &count) : NULL;
+        clockfit_run(clocks, trace->team, &evidence, branches, count);
     }
     for (int round = 0; round < REPAIR_ROUNDS && clocks->count > 1; round++) {
         if (leads)

@@ -31,6 +31,13 @@ struct curve {
     double per_step; /* 1 / step */
 };
 
+/* All zeros, at the knots of `model`. The caller frees the values. */
+static inline struct curve curve_like(const struct curve *model)
+{
+    return (struct curve){memory_array(model->count, sizeof(double)), model->count, model->step,
+                          1 / model->step};
+}
+
 static inline double curve_at(const struct curve *curve, double x)
 {
     double place = x * curve->per_step;

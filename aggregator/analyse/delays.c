@@ -11,6 +11,10 @@ enum {
     FREE_LOOKS = 1 << 25,
 };
 
+enum {
+    RECITALS = 1024
+};
+
 struct question {
     uint32_t late; /* a process */
     uint32_t row;  /* its call that was waited for */
@@ -32,6 +36,7 @@ struct delays delays_create(struct analysis *analysis)
     return (struct delays){.analysis = analysis,
                            .trace = trace,
                            .post = post_create(trace->team),
+                           .recitals = memory_array(RECITALS, sizeof(struct recital)),
                            .profile = profile_create(&analysis->activities),
                            .look_back_rows =
                                max_u64(FEWEST_LOOK_BACK_ROWS, min_u64(rows, MOST_LOOK_BACK_ROWS))};
@@ -43,6 +48,8 @@ void delays_destroy(struct delays *delays)
     profile_destroy(&delays->profile);
     free(delays->found.items);
     free(delays->unsorted.items);
+    free(delays->recitals);
+    free(delays->recited.items);
 }
 
 /* The time at which this row left its rank in step with `other`, or UNKNOWN. */
@@ -140,39 +147,75 @@ static uint32_t add_waits(struct packet *packet, const struct process *late, uin
     return count;
 }
 
+/* Whether no row before `row` can be a meeting after `met_ns`. */
+static bool is_solitary(const struct delays *delays, const struct process *process,
+                        const struct event *row, int64_t met_ns)
+{
+    for (uint64_t steps = 0; row-- > process->events && row->exit_ns > met_ns; steps++) {
+        bool is_collective = row->action == ACTION_COLLECTIVE && row->flags & EVENT_MATCHED;
+        if (steps >= delays->look_back_rows ||
+            (is_collective &&
+             collectives_instance(&delays->analysis->collectives, row)->latest_entry_ns > met_ns))
+            return false;
+        const struct wait *wait = event_wait(process, row);
+        if (wait && wait->until_ns > met_ns)
+            return false;
+    }
+    return true;
+}
+
+static const struct recital *recite(struct delays *delays, const struct question *question,
+                                    const struct event *anchor)
+{
+    const struct process *late = &delays->trace->processes.items[question->late];
+    event_ref cause = event_ref_to(question->late, question->row);
+    struct recital *recital = &delays->recitals[(question->row + 61 * question->late) % RECITALS];
+    bool is_known = recital->cause == cause;
+    if (is_known && recital->is_solitary && recital->met_ns == question->met_ns)
+        return recital;
+    int64_t met_ns = last_meeting_ns(delays, late, anchor, question->waiter, question->met_ns,
+                                     question->before_ns);
+    if (is_known && recital->met_ns == met_ns) {
+        recital->is_solitary = recital->is_solitary || is_solitary(delays, late, anchor, met_ns);
+        return recital;
+    }
+    struct profile *profile = &delays->profile;
+    *recital = (struct recital){cause, met_ns, false, 0, delays->recited.count};
+    profile_add(profile, &delays->analysis->activities, late, anchor, met_ns,
+                late->events[question->row].entry_ns);
+    for (size_t index = 0; index < profile->touched_count; index++) {
+        uint32_t activity = profile->touched[index];
+        if (profile->time_ns[activity] > 0)
+            *VECTOR_ADD(delays->recited) =
+                (struct reason){activity, 0, (double)profile->time_ns[activity]};
+    }
+    profile_reset(profile);
+    recital->count = delays->recited.count - recital->place;
+    return recital;
+}
+
 static void answer(struct delays *delays, const struct question *question)
 {
-    const struct activities *activities = &delays->analysis->activities;
     const struct process *late = &delays->trace->processes.items[question->late];
     const struct event *anchor = profile_anchor(late, &late->events[question->row]);
     struct packet *packet =
         &delays->post.to[delays->trace->processes.items[question->waiter].worker];
-    struct stretch stretch = {last_meeting_ns(delays, late, anchor, question->waiter,
-                                              question->met_ns, question->before_ns),
-                              late->events[question->row].entry_ns};
+    const struct recital *recital = recite(delays, question, anchor);
+    struct stretch stretch = {recital->met_ns, late->events[question->row].entry_ns};
     size_t start = packet->bytes;
     packet_add(packet, sizeof(struct delay));
     uint32_t wait_count = add_waits(packet, late, anchor->waits_before, question, stretch);
-    uint32_t reason_count = wait_count;
-    struct profile *profile = &delays->profile;
-    profile_add(profile, activities, late, anchor, stretch.start_ns, stretch.end_ns);
-    for (size_t index = 0; index < profile->touched_count; index++) {
-        uint32_t activity = profile->touched[index];
-        if (profile->time_ns[activity] <= 0)
-            continue;
-        *PACKET_ADD(packet, struct reason) =
-            (struct reason){activity, 0, (double)profile->time_ns[activity]};
-        reason_count++;
-    }
-    profile_reset(profile);
+    if (recital->count)
+        packet_add_bytes(packet, &delays->recited.items[recital->place],
+                         recital->count * sizeof(struct reason));
     *(struct delay *)(packet->data + start) = (struct delay){
         .waiter = question->waiter,
         .wait = question->wait,
         .met_ns = stretch.start_ns,
-        .last_activity = activities_before(activities, anchor),
+        .last_activity = activities_before(&delays->analysis->activities, anchor),
         .previous = slabs_previous(late, anchor, question->end_ns, question->turn_ns),
         .wait_count = wait_count,
-        .reason_count = reason_count};
+        .reason_count = wait_count + (uint32_t)recital->count};
 }
 
 /* Leaves of each activity what the late rank needed beyond the waiter. */
@@ -259,6 +302,8 @@ void delays_find(struct delays *delays, const struct slabs *slabs)
             *VECTOR_ADD(delays->unsorted) = question;
     }
     sort_by_reader(delays);
+    memset(delays->recitals, 0, RECITALS * sizeof *delays->recitals);
+    delays->recited.count = 0;
     VECTOR_EACH (question, delays->found) {
         pace(&delays->found, question);
         answer(delays, *question);

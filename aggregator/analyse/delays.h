@@ -28,6 +28,15 @@ struct delay {
 /* Both kinds of message begin with the process that is to read them. */
 typedef VECTOR(void *) message_vector;
 
+/* What a late rank did in a stretch. All ranks of a collective ask about the same. */
+struct recital {
+    event_ref cause; /* where it ends */
+    int64_t met_ns;
+    bool is_solitary; /* it holds no meeting with any rank */
+    size_t count;
+    size_t place; /* of its reasons in `recited` */
+};
+
 struct delays {
     struct analysis *analysis;
     struct trace *trace;
@@ -36,6 +45,8 @@ struct delays {
     uint64_t look_back_rows;
     message_vector found; /* each a struct delay */
     message_vector unsorted;
+    struct recital *recitals; /* of the slab at hand, by a hash of the cause */
+    VECTOR(struct reason) recited;
 };
 
 struct delays delays_create(struct analysis *analysis);

@@ -4,6 +4,7 @@
 
 enum {
     NEIGHBOURS = 9,
+    FEW_NUMBERS = 64, /* which insertion sorts faster than qsort */
     SHORTEST_PIECE = 8,
     SPLIT_DEPTH_LIMIT = 16,
 };
@@ -28,7 +29,15 @@ static int compare_numbers(const void *left, const void *right)
 
 double trend_quantile(double *numbers, size_t count, double share)
 {
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    if (count > FEW_NUMBERS)
+        qsort(numbers, count, sizeof *numbers, compare_numbers);
+    for (size_t sorted = 1; count <= FEW_NUMBERS && sorted < count; sorted++) {
+        double number = numbers[sorted];
+        size_t place = sorted;
+        for (; place > 0 && numbers[place - 1] > number; place--)
+            numbers[place] = numbers[place - 1];
+        numbers[place] = number;
+    }
     return numbers[(size_t)(share * (double)count)];
 }
 

@@ -1,10 +1,10 @@
 #include "aggregator/merge/crew.h"
 
 #include "aggregator/merge/events.h"
-#include "aggregator/merge/scratch.h"
 #include "aggregator/read/load.h"
 #include "aggregator/result/jobfile.h"
 #include "aggregator/util/progress.h"
+#include "aggregator/util/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>

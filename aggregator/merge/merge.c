@@ -1,8 +1,8 @@
 #include "aggregator/merge/merge.h"
 
 #include "aggregator/merge/crew.h"
-#include "aggregator/merge/scratch.h"
 #include "aggregator/result/jobfile.h"
+#include "aggregator/util/scratch.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -18,64 +18,40 @@ struct shard *shard_create(struct team *team, hid_t file, const struct h5_layout
 {
     struct shard *shard = memory_array(1, sizeof *shard);
     *shard = (struct shard){.team = team,
-                            .end_packed = UINT64_MAX,
-                            .loose_rows = mail_create(team, layout->row_bytes, 1),
+                            .loose_rows = mail_create(team, layout->row_bytes, team->size),
                             .packed = spill_create(1)};
     struct packet counts = {0};
     packet_add_number(&counts, count);
     team_share(team, &counts);
-    for (uint32_t worker = 0; worker < team->worker; worker++)
+    for (uint32_t worker = 0; worker < team->worker; worker++) {
         shard->next_row += packet_take_number(&counts);
+        if (shard->next_row > shard->first_packed)
+            shard->neighbour = worker;
+        shard->first_packed = (shard->next_row + CHUNKER_ROWS - 1) / CHUNKER_ROWS * CHUNKER_ROWS;
+    }
     packet_clear(&counts);
     if (team_leads(team)) {
         shard->columns = columns_create(file, layout);
         shard->chunker = &shard->columns->chunker;
         return shard;
     }
-    shard->first_packed = (shard->next_row + CHUNKER_ROWS - 1) / CHUNKER_ROWS * CHUNKER_ROWS;
-    shard->end_packed =
-        max_u64(shard->first_packed, (shard->next_row + count) / CHUNKER_ROWS * CHUNKER_ROWS);
     shard->chunker = memory_array(1, sizeof *shard->chunker);
     *shard->chunker = chunker_create(layout, keep_chunk, shard);
     shard->chunker->first_row = shard->first_packed;
     return shard;
 }
 
-/* Moves the leader's chunker past the rows that others packed, if it has come to them. */
-static void skip_packed(struct chunker *chunker, struct packet *ranges)
+static void pack_last_chunk(struct shard *shard)
 {
-    for (const uint64_t *range; (range = packet_take(ranges, 2 * sizeof *range));) {
-        if (range[0] < range[1] && range[0] > chunker_next_row(chunker)) {
-            ranges->taken -= 2 * sizeof *range;
-            return;
-        }
-        if (range[0] < range[1]) {
-            chunker_flush(chunker);
-            chunker->first_row = range[1];
-        }
-    }
-}
-
-static void write_loose_rows(struct shard *shard)
-{
-    struct packet ranges = {0};
-    if (!team_leads(shard->team)) {
-        packet_add_number(&ranges, shard->first_packed);
-        packet_add_number(&ranges, shard->end_packed);
-    }
-    team_gather(shard->team, &ranges);
+    size_t row_bytes = shard->chunker->layout->row_bytes;
     mail_deliver(&shard->loose_rows);
     VECTOR_EACH (parcel, shard->loose_rows.parcels) {
-        spill_pace();
-        for (uint64_t index = parcel->first; index < parcel->first + parcel->count; index++) {
-            if (chunker_next_row(shard->chunker) % CHUNKER_ROWS == 0)
-                skip_packed(shard->chunker, &ranges);
+        for (uint64_t index = parcel->first; index < parcel->first + parcel->count; index++)
             memcpy(chunker_append(shard->chunker), mail_record(&shard->loose_rows, index),
-                   shard->chunker->layout->row_bytes);
-        }
+                   row_bytes);
     }
     mail_destroy(&shard->loose_rows);
-    packet_clear(&ranges);
+    chunker_flush(shard->chunker);
 }
 
 static void write_packed_chunks(struct shard *shard)
@@ -101,12 +77,11 @@ static void write_packed_chunks(struct shard *shard)
 
 bool shard_finish(struct shard *shard, struct error *error)
 {
+    pack_last_chunk(shard);
     if (!shard->columns) {
-        chunker_flush(shard->chunker);
         chunker_destroy(shard->chunker);
         free(shard->chunker);
     }
-    write_loose_rows(shard);
     write_packed_chunks(shard);
     bool written = !shard->columns || columns_finish(shard->columns, error);
     spill_destroy(&shard->packed);

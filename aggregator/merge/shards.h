@@ -1,6 +1,5 @@
-/* One table of the timeline, of which each worker has a range of rows. A worker packs the chunks
- * that lie wholly in its range, and the leader those that are shared. Only the leader has the file.
- */
+/* One table of the timeline, of which each worker has a range of rows. A chunk is packed by the
+ * worker that has its first row. Only the leader has the file. */
 #ifndef RANKSKEW_SHARDS_H
 #define RANKSKEW_SHARDS_H
 
@@ -12,10 +11,10 @@ struct shard {
     struct columns *columns; /* the leader's */
     struct chunker *chunker; /* the leader's is that of `columns` */
     uint64_t next_row;
-    uint64_t first_packed; /* the rows from here to `end_packed` are packed by this worker */
-    uint64_t end_packed;
-    struct mail loose_rows; /* the others */
-    struct spill packed;    /* chunks, each behind its struct packed_chunk */
+    uint64_t first_packed; /* the rows before this one are in a chunk of `neighbour` */
+    uint32_t neighbour;
+    struct mail loose_rows;
+    struct spill packed; /* chunks, each behind its struct packed_chunk */
 };
 
 /* All workers call these two. `count` is this worker's number of rows, and in a team of one need
@@ -29,10 +28,9 @@ bool shard_finish(struct shard *shard, struct error *error);
 /* Room for one more row, valid until the next. */
 static inline void *shard_append(struct shard *shard)
 {
-    uint64_t row = shard->next_row++;
-    return LIKELY(row >= shard->first_packed && row < shard->end_packed)
+    return LIKELY(shard->next_row++ >= shard->first_packed)
                ? chunker_append(shard->chunker)
-               : mail_add(&shard->loose_rows, 0, 0);
+               : mail_add(&shard->loose_rows, shard->neighbour, shard->neighbour);
 }
 
 #endif

@@ -2,11 +2,11 @@
 
 #include "aggregator/analyse/tally.h"
 #include "aggregator/merge/events.h"
-#include "aggregator/merge/scratch.h"
 #include "aggregator/narrow/context.h"
 #include "aggregator/narrow/remarks.h"
 #include "aggregator/narrow/restore.h"
 #include "aggregator/result/jobfile.h"
+#include "aggregator/util/scratch.h"
 
 #include <math.h>
 

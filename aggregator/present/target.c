@@ -1,7 +1,7 @@
 #include "aggregator/present/target.h"
 
-#include "aggregator/merge/scratch.h"
 #include "aggregator/util/memory.h"
+#include "aggregator/util/scratch.h"
 #include "common/identity.h"
 #include "common/path.h"
 

@@ -24,7 +24,7 @@ struct chunker {
     const struct h5_layout *layout;
     chunk_sink *sink;
     void *context;
-    uint64_t first_row; /* of the chunk at hand; it may be moved on while that is empty */
+    uint64_t first_row; /* of the chunk at hand */
     size_t shuffled;    /* rows of it in `planes` */
     size_t batched;     /* and in `batch` */
     char *batch;

@@ -1,8 +1,8 @@
 #include "aggregator/command/doctor/trial.h"
 
 #include "aggregator/command/cli.h"
-#include "aggregator/merge/scratch.h"
 #include "aggregator/util/child.h"
+#include "aggregator/util/scratch.h"
 #include "common/install.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "aggregator/merge/scratch.h"
+#include "aggregator/util/scratch.h"
 
 #include <dirent.h>
 #include <errno.h>

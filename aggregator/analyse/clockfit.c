@@ -1,0 +1,206 @@
+#include "aggregator/analyse/clockfit.h"
+
+#include "aggregator/analyse/prompt.h"
+#include "aggregator/analyse/trend.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A slight bend also narrows the margin, and hints this steady then know better. */
+#define HARMLESS_SCATTER_NS 12e3
+
+/* The corridor's floors, ceilings and hints follow it. */
+struct task {
+    uint32_t node;
+    bool is_survey; /* it asks for the latencies that the corridor shows, and for no curve */
+    double latency_ns;
+    double wall_shift_ns; /* what the wall clocks say */
+    double hint_bias;
+};
+
+struct fitter {
+    struct clocks *clocks;
+    const struct evidence *evidence;
+    struct post post;
+    size_t handed_out; /* since the last exchange */
+    bool *is_due;      /* for each node: its task is among those */
+    latency_vector latencies;
+};
+
+/* That shift, moved as little as a one-way exchange demands. */
+static void follow_wall_clock(const struct corridor *corridor, double shift_ns, struct curve *curve)
+{
+    VECTOR_EACH (point, corridor->floors)
+        shift_ns = fmax(shift_ns, point->y);
+    VECTOR_EACH (point, corridor->ceilings)
+        shift_ns = fmin(shift_ns, point->y);
+    for (size_t knot = 0; knot < curve->count; knot++)
+        curve->values[knot] = shift_ns;
+}
+
+static void keep_within_limits(const struct corridor *corridor, struct curve *curve)
+{
+    struct curve lowest = curve_like(curve);
+    struct curve highest = curve_like(curve);
+    corridor_limits(corridor, &lowest, &highest);
+    for (size_t knot = 0; knot < curve->count; knot++)
+        curve->values[knot] =
+            fmax(lowest.values[knot], fmin(highest.values[knot], curve->values[knot]));
+    free(lowest.values);
+    free(highest.values);
+}
+
+/* Too few exits for a trend still give a level, which is far better than the middle of a corridor
+ * that one late arrival has widened. Returns the likely error, or INFINITY if it is not better. */
+static double follow_few_exits(const struct corridor *corridor, double margin_ns,
+                               struct curve *curve)
+{
+    double levels[TREND_FEWEST_POINTS];
+    size_t count = corridor->hints.count;
+    for (size_t index = 0; index < count; index++)
+        levels[index] = corridor->hints.items[index].y;
+    double level = trend_median(levels, count);
+    double doubt_ns = levels[count - 1] - levels[0] + corridor->hint_bias;
+    if (isinf(margin_ns) || margin_ns <= doubt_ns)
+        return INFINITY;
+    /* The limits that apply next keep this inside the corridor. */
+    for (size_t knot = 0; knot < curve->count; knot++)
+        curve->values[knot] = level;
+    return doubt_ns;
+}
+
+/* Follows simultaneous exits or the prompt messages, whichever there are more of. Returns how
+ * far off that is likely to be, or INFINITY if there are too few. On busy nodes they scatter more
+ * widely than the corridor's `margin_ns`, and its middle is the better guess. */
+static double follow_hints(const struct corridor *corridor, double latency_ns, double margin_ns,
+                           struct curve *curve)
+{
+    point_vector prompt = prompt_hints(corridor, latency_ns);
+    bool by_exits = corridor->hints.count >= prompt.count;
+    const point_vector *hints = by_exits ? &corridor->hints : &prompt;
+    double doubt_ns = INFINITY;
+    if (hints->count >= TREND_FEWEST_POINTS) {
+        struct curve wanted = curve_like(curve);
+        double scatter_ns = 3 * trend_fit(hints, &wanted);
+        doubt_ns = scatter_ns + (by_exits ? corridor->hint_bias : latency_ns);
+        if (isinf(margin_ns))
+            memcpy(curve->values, wanted.values, curve->count * sizeof *curve->values);
+        else if (scatter_ns <= fmax(2 * margin_ns, HARMLESS_SCATTER_NS))
+            doubt_ns += corridor_approach(corridor, &wanted, curve);
+        free(wanted.values);
+    } else if (corridor->hints.count) {
+        doubt_ns = follow_few_exits(corridor, margin_ns, curve);
+    }
+    free(prompt.items);
+    return doubt_ns;
+}
+
+/* A result is the task, and then the latencies, or the likely error and the curve. */
+static void carry_out(const struct task *task, const struct corridor *corridor,
+                      const struct curve *model, struct packet *result)
+{
+    *PACKET_ADD(result, struct task) = *task;
+    if (task->is_survey) {
+        latency_vector latencies = {0};
+        prompt_latencies(corridor, &latencies);
+        PACKET_ADD_VECTOR(result, latencies);
+        free(latencies.items);
+        return;
+    }
+    struct curve curve = curve_like(model);
+    double margin_ns = INFINITY;
+    if (corridor->floors.count && corridor->ceilings.count)
+        margin_ns = corridor_fit_middle(corridor, &curve);
+    else
+        follow_wall_clock(corridor, task->wall_shift_ns, &curve);
+    *PACKET_ADD(result, double) = follow_hints(corridor, task->latency_ns, margin_ns, &curve);
+    keep_within_limits(corridor, &curve);
+    packet_add_bytes(result, curve.values, curve.count * sizeof *curve.values);
+    free(curve.values);
+}
+
+static void take_result(struct fitter *fitter, const struct task *task, struct packet *result)
+{
+    struct node_clock *node = &fitter->clocks->nodes[task->node];
+    fitter->is_due[task->node] = false;
+    if (task->is_survey) {
+        latency_vector latencies = {0};
+        PACKET_VIEW_VECTOR(result, latencies);
+        VECTOR_EACH (latency, latencies)
+            *VECTOR_ADD(fitter->latencies) = *latency;
+        return;
+    }
+    size_t bytes = node->shift.count * sizeof(double);
+    node->step_doubt_ns = *PACKET_TAKE(result, double);
+    memcpy(node->shift.values, packet_take(result, bytes), bytes);
+}
+
+/* All workers do the tasks that were handed out. Returns whether more will come. */
+static bool exchange(struct fitter *fitter, bool more)
+{
+    struct post *post = &fitter->post;
+    more = post_exchange(post, more);
+    PACKET_EACH (struct task, task, &post->from[0]) {
+        struct corridor corridor = {.hint_bias = task->hint_bias};
+        PACKET_VIEW_VECTOR(&post->from[0], corridor.floors);
+        PACKET_VIEW_VECTOR(&post->from[0], corridor.ceilings);
+        PACKET_VIEW_VECTOR(&post->from[0], corridor.hints);
+        carry_out(task, &corridor, &fitter->clocks->nodes[0].shift, &post->to[0]);
+    }
+    post_exchange(post, 0);
+    for (uint32_t worker = 0; worker < post->team->size; worker++) {
+        PACKET_EACH (struct task, task, &post->from[worker])
+            take_result(fitter, task, &post->from[worker]);
+    }
+    fitter->handed_out = 0;
+    return more;
+}
+
+static void hand_out(struct fitter *fitter, const struct branch *branch, struct task task)
+{
+    if (!task.is_survey && fitter->is_due[branch->parent])
+        exchange(fitter, true);
+    const struct node_clock *parent = &fitter->clocks->nodes[branch->parent];
+    struct corridor corridor = clocktree_corridor(fitter->evidence, branch, task.is_survey);
+    struct packet *packet = &fitter->post.to[fitter->handed_out++ % fitter->post.team->size];
+    task.node = branch->node;
+    task.hint_bias = corridor.hint_bias;
+    task.wall_shift_ns = (double)(fitter->clocks->nodes[branch->node].wall_ns - parent->wall_ns) +
+                         parent->shift.values[0];
+    *PACKET_ADD(packet, struct task) = task;
+    PACKET_ADD_VECTOR(packet, corridor.floors);
+    PACKET_ADD_VECTOR(packet, corridor.ceilings);
+    PACKET_ADD_VECTOR(packet, corridor.hints);
+    fitter->is_due[branch->node] = true;
+    corridor_clear(&corridor);
+}
+
+static void lead(struct fitter *fitter, const struct branch *branches, size_t count)
+{
+    for (size_t index = 1; index < count; index++)
+        hand_out(fitter, &branches[index], (struct task){.is_survey = true});
+    exchange(fitter, true);
+    /* Where few messages are prompt, the corridor is wider than the latency; so take a low one. */
+    latency_vector *latencies = &fitter->latencies;
+    double latency_ns =
+        latencies->count ? trend_quantile(latencies->items, latencies->count, 0.25) : 0;
+    for (size_t index = 1; index < count; index++)
+        hand_out(fitter, &branches[index], (struct task){.latency_ns = latency_ns});
+    exchange(fitter, false);
+}
+
+void clockfit_run(struct clocks *clocks, struct team *team, const struct evidence *evidence,
+                  const struct branch *branches, size_t count)
+{
+    struct fitter fitter = {.clocks = clocks,
+                            .evidence = evidence,
+                            .post = post_create(team),
+                            .is_due = memory_array(clocks->count, sizeof(bool))};
+    if (team_leads(team))
+        lead(&fitter, branches, count);
+    while (!team_leads(team) && exchange(&fitter, false))
+        continue;
+    post_destroy(&fitter.post);
+    free(fitter.is_due);
+    free(fitter.latencies.items);
+}
