@@ -97,10 +97,6 @@ void trace_seal(struct trace *trace)
         trace->first_own += process->worker < trace->team->worker;
         trace->end_own += process->worker <= trace->team->worker;
     }
-    /* An empty spill has no address. */
-    spill_grow(&trace->events, 1);
-    spill_grow(&trace->device_events, 1);
-    spill_grow(&trace->samples, 1);
     TRACE_EACH_OWN (process, trace) {
         process->events = (struct event *)trace->events.data + process->first_item[0];
         process->device_events =
@@ -111,7 +107,6 @@ void trace_seal(struct trace *trace)
 
 void trace_seal_waits(struct trace *trace)
 {
-    spill_grow(&trace->waits, 1);
     struct wait *next = (struct wait *)trace->waits.data;
     TRACE_EACH_OWN (process, trace) {
         process->waits = next;

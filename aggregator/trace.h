@@ -50,6 +50,7 @@ struct process {
     bool has_world;   /* MPI_Init returned */
     bool provisional; /* it used no MPI, GPU or marker */
     bool is_threaded; /* several of its threads called MPI */
+    bool has_regions;
     bool damaged;
     bool names_other_step;
     uint16_t main_thread;

@@ -74,8 +74,6 @@ static void read_own(struct evidence *evidence)
     const struct spill *sightings = &evidence->clocks->sightings;
     forget_readings(evidence);
     evidence->acausal = 0;
-    if (!sightings->count)
-        return;
     SPILL_EACH (sighting, (const struct sighting *)sightings->data, sightings->count)
         take_sighting(evidence, sighting);
 }

@@ -1,6 +1,7 @@
 /* Decides which suspects are worth a finding, and puts those into words. */
 #include "aggregator/analyse/launches.h"
 #include "aggregator/analyse/suspect.h"
+#include "aggregator/analyse/tally.h"
 
 #include <math.h>
 #include <string.h>
@@ -102,9 +103,29 @@ static bool is_worth_telling(const struct summary *summary, const struct suspect
            !(suspect->time_ns.guilty < threshold->lasting_lead * suspect->time_ns.others);
 }
 
+/* Ranks whose calls change during the run can reach one function between other call sites than the
+ * suspect's. The two sides' times are then those of the function, which the samples give. */
+static bool compare_by_function(const struct summary *summary, struct suspect *suspect)
+{
+    if (suspect->lateness != LATE_ALWAYS || !suspect->part.name ||
+        suspect->part.kind != PART_FUNCTION)
+        return false;
+    double *times_ns = suspect_values(summary, 0);
+    for (size_t row = 0; row < summary->ranks.count; row++) {
+        const struct total_row *total =
+            tally_find(summary, summary->ranks.items[row].rank, TOTAL_FUNCTION, suspect->part.name);
+        times_ns[row] = total ? (double)total->total_ns : 0;
+    }
+    struct contrast sampled_ns = suspect_contrast(suspect, summary, times_ns);
+    bool is_elsewhere = sampled_ns.others > 2 * suspect->time_ns.others + 0.02 * sampled_ns.guilty;
+    if (is_elsewhere)
+        suspect->time_ns = sampled_ns;
+    return is_elsewhere;
+}
+
 /* Returns the cause, and words the place. */
 static name_id locate(const struct analysis *analysis, const struct suspect *suspect,
-                      struct text *text)
+                      bool by_function, struct text *text)
 {
     static const char *const labels[] = {
         [PART_FUNCTION] = "", [PART_KERNEL] = "kernel ", [PART_COPY] = "copies "};
@@ -118,7 +139,8 @@ static name_id locate(const struct analysis *analysis, const struct suspect *sus
     else if (activity->kind == ACTIVITY_GPU_WAIT)
         text_add(text, "%s", description);
     else if (activity->kind == ACTIVITY_STRETCH && cause)
-        text_add(text, "in %s and the code around it", part);
+        text_add(text, "in %s%s", part,
+                 by_function ? ", by its samples" : " and the code around it");
     else
         text_add(text, "in %s%s%s%s", description, cause ? " (above all in " : "", part,
                  cause ? ")" : "");
@@ -135,6 +157,8 @@ static void tell(struct analysis *analysis, struct suspect *suspect, struct diag
     struct summary *summary = analysis->trace->summary;
     name_id ranks = names_take(&summary->names, text_rank_list(&suspect->ranks));
     bool one = suspect->ranks.count == 1;
+    bool by_function = analysis->activities.all.items[suspect->activity].kind == ACTIVITY_STRETCH &&
+                       compare_by_function(summary, suspect);
     struct text text = {0};
     text_add(&text, "R%s", text_ranks(summary_text(summary, ranks)).words + 1);
     if (one)
@@ -143,7 +167,7 @@ static void tell(struct analysis *analysis, struct suspect *suspect, struct diag
                               trace_row(analysis->trace,
                                         trace_primary(analysis->trace, suspect->ranks.items[0]))));
     text_add(&text, " spent %s%s ", text_time(suspect->time_ns.guilty).words, one ? "" : " each");
-    name_id cause = locate(analysis, suspect, &text);
+    name_id cause = locate(analysis, suspect, by_function, &text);
     if (suspect->lateness == LATE_ALWAYS && !isnan(suspect->time_ns.others))
         text_add(&text, ", against %s on the other ranks",
                  text_time(suspect->time_ns.others).words);

@@ -239,7 +239,7 @@ void ranks_rate(struct summary *summary)
     double most_ns = 0;
     facts->window_ns = 0;
     VECTOR_EACH (row, summary->ranks) {
-        facts->window_ns = max_i64(facts->window_ns, row->end_ns - row->start_ns - row->paused_ns);
+        facts->window_ns = max_i64(facts->window_ns, summary_window_ns(row));
         mean_ns += (double)row->useful_ns / (double)summary->ranks.count;
         most_ns = fmax(most_ns, (double)row->useful_ns);
     }
@@ -307,7 +307,7 @@ static void account_process(struct analysis *analysis, void *state, struct proce
     if (!trace->restored)
         close_account(&account);
     map_clear(&account.open_regions);
-    row->useful_ns = max_i64(0, row->end_ns - row->start_ns - row->paused_ns - row->mpi_ns);
+    row->useful_ns = max_i64(0, summary_window_ns(row) - row->mpi_ns);
     trace_row(trace, process)->dropped += process->dropped;
 }
 

@@ -185,8 +185,7 @@ static void find_in_process(struct analysis *analysis, void *state, struct proce
     read_receipts(&search);
     search_process(&search);
     /* This holds until the next process adds its own. */
-    if (process->wait_count)
-        process->waits = (struct wait *)analysis->trace->waits.data + search.first_wait;
+    process->waits = (struct wait *)analysis->trace->waits.data + search.first_wait;
 }
 
 static void end(struct analysis *analysis, void *state)

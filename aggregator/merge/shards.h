@@ -17,8 +17,8 @@ struct shard {
     struct spill packed; /* chunks, each behind its struct packed_chunk */
 };
 
-/* All workers call these two. `count` is this worker's number of rows, and in a team of one need
- * not be true. */
+/* All workers call these two. `count` is this worker's number of rows, which the last worker need
+ * not know. */
 struct shard *shard_create(struct team *team, hid_t file, const struct h5_layout *layout,
                            uint64_t count);
 

@@ -222,17 +222,36 @@ static void take_processes(struct intake *intake)
         take_process(intake, process);
 }
 
+static bool changes_any(const number_vector *numbers)
+{
+    bool changes = false;
+    for (size_t index = 0; index < numbers->count; index++)
+        changes |= numbers->items[index] != index;
+    return changes;
+}
+
+static void renumber_events(const struct trace *own, const struct numbering *new)
+{
+    /* Ranks that do alike define their calls in one order. */
+    bool changes = changes_any(&new->communicators) || changes_any(&new->sites) ||
+                   changes_any(&new->operations);
+    VECTOR_EACH (process, own->processes) {
+        if (!changes && !process->has_regions)
+            continue;
+        SPILL_EACH (event, (struct event *)own->events.data + process->first_item[0],
+                    process->event_count) {
+            const number_vector *objects =
+                action_is_mpi(event->action) ? &new->communicators : &new->names;
+            event->communicator = objects->items[event->communicator];
+            event->site = new->sites.items[event->site];
+            event->operation = (uint16_t) new->operations.items[event->operation];
+        }
+    }
+}
+
 static void renumber_rows(const struct trace *own, const struct numbering *new)
 {
-    if (!own->processes.count)
-        return;
-    SPILL_EACH (event, (struct event *)own->events.data, own->events.count) {
-        event->communicator =
-            (action_is_mpi(event->action) ? new->communicators.items
-                                          : new->names.items)[event->communicator];
-        event->site = new->sites.items[event->site];
-        event->operation = (uint16_t) new->operations.items[event->operation];
-    }
+    renumber_events(own, new);
     SPILL_EACH (event, (struct device_event *)own->device_events.data, own->device_events.count) {
         rename_one(new, &event->name);
         renumber_device(new, &event->device);

@@ -6,7 +6,7 @@
 #include "common/chunk.h"
 
 enum {
-    CHUNKER_ROWS = 16384, /* of a chunk, unless the whole table has fewer */
+    CHUNKER_ROWS = 32768, /* of a chunk, unless the whole table has fewer */
     CHUNKER_BATCH_ROWS = 64,
 };
 

@@ -42,7 +42,8 @@ void spill_configure(const char *directory, const char *fallback, uint64_t memor
 
 struct spill spill_create(size_t item_bytes)
 {
-    return (struct spill){.item_bytes = item_bytes, .descriptor = -1};
+    static max_align_t nothing;
+    return (struct spill){.data = (char *)&nothing, .item_bytes = item_bytes, .descriptor = -1};
 }
 
 static struct mapping *entry_of(const struct spill *spill)
@@ -55,7 +56,7 @@ static struct mapping *entry_of(const struct spill *spill)
 
 static void release(const struct spill *spill)
 {
-    if (!spill->data)
+    if (!spill->mapped_bytes)
         return;
     munmap(spill->data, spill->mapped_bytes);
     if (spill->descriptor < 0) {
@@ -106,8 +107,9 @@ static bool grow_in_memory(struct spill *spill, size_t bytes)
     if (bytes > STEP_BYTES && pool.memory_bytes - spill->mapped_bytes + bytes > pool.memory_limit)
         return false;
     void *data =
-        spill->data ? mremap(spill->data, spill->mapped_bytes, bytes, MREMAP_MAYMOVE)
-                    : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        spill->mapped_bytes
+            ? mremap(spill->data, spill->mapped_bytes, bytes, MREMAP_MAYMOVE)
+            : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return false;
     if (bytes >= STEP_BYTES)

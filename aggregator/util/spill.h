@@ -8,7 +8,7 @@
 #include "common/base.h"
 
 struct spill {
-    char *data; /* moves when it grows */
+    char *data; /* never NULL; it moves when the array grows */
     size_t item_bytes;
     uint64_t count;
     uint64_t capacity;

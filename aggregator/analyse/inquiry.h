@@ -1,0 +1,50 @@
+/* What the checks of a diagnosis share. A check that recognises the suspect words its reason. */
+#ifndef RANKSKEW_INQUIRY_H
+#define RANKSKEW_INQUIRY_H
+
+#include "aggregator/analyse/surroundings.h"
+
+/* Below this ratio, two amounts count as the same. */
+#define SAME_WITHIN 1.05
+/* From this ratio of ranks to a core or GPU, the sharing is uneven. */
+#define CROWDED 1.1
+
+struct inquiry {
+    const struct analysis *analysis;
+    const struct trace *trace;
+    struct suspect *suspect;
+    bool covers_all_work;
+    struct text reason;
+};
+
+static inline struct contrast inquiry_contrast(const struct inquiry *inquiry, double *values)
+{
+    return suspect_contrast(inquiry->suspect, inquiry->trace->summary, values);
+}
+
+enum figure {
+    FIGURE_COUNT,
+    FIGURE_AMOUNT,
+    FIGURE_TIME
+};
+
+/* Of the ranks' totals of that name. */
+struct contrast inquiry_figure(const struct inquiry *inquiry, enum total_kind kind, name_id name,
+                               enum figure figure);
+
+/* Of ranks that share something, the one that gets it last is late, but all are the cause. */
+struct contrast inquiry_include_sharers(struct inquiry *inquiry, uint64_t *keys,
+                                        double *(*crowding)(const struct trace *trace));
+
+/* Ends a sentence on how many share something. */
+void inquiry_add_elsewhere(struct inquiry *inquiry, struct contrast sharers);
+
+/* gpuchecks.c */
+bool gpuchecks_more_work(struct inquiry *inquiry);
+bool gpuchecks_other_code(struct inquiry *inquiry);
+bool gpuchecks_sharing(struct inquiry *inquiry);
+bool gpuchecks_harder_data(struct inquiry *inquiry);
+bool gpuchecks_same_device(struct inquiry *inquiry);
+bool gpuchecks_slower_device(struct inquiry *inquiry);
+
+#endif

@@ -1,0 +1,29 @@
+/* Turns one process's rows into those of the timeline's tables. */
+#ifndef RANKSKEW_TIMELINEROWS_H
+#define RANKSKEW_TIMELINEROWS_H
+
+#include "aggregator/analyse/analysis.h"
+#include "aggregator/merge/shards.h"
+#include "aggregator/result/activitymap.h"
+
+struct writer {
+    struct trace *trace;
+    const struct collectives *collectives;
+    const struct clocks *clocks;
+    struct activitybins *bins;
+    VECTOR(struct timeline_index) index;
+    struct timeline_index *range; /* of the rank at hand */
+    struct shard *tables[TIMELINE_TABLE_COUNT];
+    name_id pattern_names[PATTERN_COUNT];
+    name_id gpu_wait_name;
+    name_id pause_name;
+    uint32_t process_in_rank;
+};
+
+/* Adds how many rows timelinerows_write would, to each table and to none. */
+void timelinerows_count(const struct trace *trace, const struct process *process,
+                        uint64_t counts[TIMELINE_TABLE_COUNT + 1]);
+
+void timelinerows_write(struct writer *writer, const struct process *process);
+
+#endif
