@@ -34,6 +34,7 @@ struct critical {
     const struct slabs *slabs;
     struct profile profile;
     struct post post;
+    bool has_ended;
     /* The leader's: */
     const struct hop_list **lists; /* for each process of another worker, or NULL */
     struct hop at;                 /* `cause` is 0 once the path has reached the start */
@@ -192,6 +193,8 @@ struct critical *critical_begin(struct analysis *analysis, const struct slabs *s
 void critical_take_slab(struct critical *critical)
 {
     const struct trace *trace = critical->trace;
+    if (critical->has_ended)
+        return;
     if (!team_leads(trace->team))
         send_hops(critical);
     post_exchange(&critical->post, 0);
@@ -200,7 +203,8 @@ void critical_take_slab(struct critical *critical)
         follow(critical);
         index_hops(critical, false);
     }
-    post_exchange(&critical->post, 0);
+    critical->has_ended =
+        post_exchange(&critical->post, team_leads(trace->team) && !critical->at.cause);
     PACKET_EACH (struct segment, segment, &critical->post.from[0]) {
         if (trace->end_own - trace->first_own > FEW_PROCESSES)
             spill_pace();

@@ -22,18 +22,18 @@ static void write_ranks(struct writer *writer, const struct transfer_source *tra
             writer->range = VECTOR_ADD(writer->index);
             writer->range->rank = process->rank;
             for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
-                writer->range->first[table] = writer->tables[table]->next_row;
+                writer->range->first[table] = writer->tables[table].next_row;
             activitybins_begin_rank(writer->bins, process->row);
         }
         timelinerows_write(writer, process);
         if (transfers && process->primary)
             transfers->append(transfers->context, process->rank,
-                              writer->tables[TIMELINE_TRANSFERS]);
+                              &writer->tables[TIMELINE_TRANSFERS]);
         if (!process->primary)
             writer->range->longest_call_ns = UNKNOWN;
         for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
             writer->range->count[table] =
-                writer->tables[table]->next_row - writer->range->first[table];
+                writer->tables[table].next_row - writer->range->first[table];
         progress_advance(1);
     }
 }
@@ -108,16 +108,12 @@ bool events_write(hid_t file, const struct analysis *analysis,
         if (trace->team->worker + 1 < trace->team->size)
             timelinerows_count(trace, process, counts);
     }
-    for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
-        writer.tables[table] =
-            shard_create(trace->team, file, &timeline_layouts[table], counts[table]);
+    struct shards *shards = shards_create(trace->team, file, counts);
+    writer.tables = shards->tables;
     write_ranks(&writer, transfers);
+    bool written = shards_finish(shards, error);
     close_bins(trace, writer.bins);
     keep_doubts(summary, &analysis->clocks);
-
-    bool written = true;
-    for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
-        written &= shard_finish(writer.tables[table], written ? error : NULL);
     TEAM_GATHER(trace->team, writer.index);
     if (written && team_leads(trace->team))
         written = columns_write(file, &timeline_index_layout, writer.index.items,

@@ -1,35 +1,39 @@
-/* One table of the timeline, of which each worker has a range of rows. A chunk is packed by the
- * worker that has its first row. Only the leader has the file. */
+/* The tables of the timeline, of each of which a worker has a range of rows. A chunk is packed by
+ * the worker that has its first row. Only the leader has the file. */
 #ifndef RANKSKEW_SHARDS_H
 #define RANKSKEW_SHARDS_H
 
-#include "aggregator/result/columns.h"
+#include "aggregator/merge/courier.h"
+#include "aggregator/result/timeline.h"
 #include "aggregator/team/mail.h"
 
 struct shard {
-    struct team *team;
-    struct columns *columns; /* the leader's */
-    struct chunker *chunker; /* the leader's is that of `columns` */
+    struct chunker chunker;
+    struct courier *courier;
+    uint32_t table;
     uint64_t next_row;
     uint64_t first_packed; /* the rows before this one are in a chunk of `neighbour` */
     uint32_t neighbour;
-    struct mail loose_rows;
-    struct spill packed; /* chunks, each behind its struct packed_chunk */
+    struct mail loose_rows; /* those */
 };
 
-/* All workers call these two. `count` is this worker's number of rows, which the last worker need
- * not know. */
-struct shard *shard_create(struct team *team, hid_t file, const struct h5_layout *layout,
-                           uint64_t count);
+struct shards {
+    struct shard tables[TIMELINE_TABLE_COUNT];
+    struct columns *columns[TIMELINE_TABLE_COUNT]; /* the leader's */
+};
 
-/* Frees it. Only the leader can fail. */
-bool shard_finish(struct shard *shard, struct error *error);
+/* All workers call these two, and the team does nothing else between them. `counts` are this
+ * worker's numbers of rows, which the last worker need not know. */
+struct shards *shards_create(struct team *team, hid_t file, const uint64_t *counts);
+
+/* Frees them. Only the leader can fail. */
+bool shards_finish(struct shards *shards, struct error *error);
 
 /* Room for one more row, valid until the next. */
 static inline void *shard_append(struct shard *shard)
 {
     return LIKELY(shard->next_row++ >= shard->first_packed)
-               ? chunker_append(shard->chunker)
+               ? chunker_append(&shard->chunker)
                : mail_add(&shard->loose_rows, shard->neighbour, shard->neighbour);
 }
 

@@ -54,7 +54,7 @@ static void write_call(struct writer *writer, const struct process *process,
     bool polls = event->action == ACTION_POLLS;
     const struct wait *wait = event_wait(process, event);
     struct timeline_action action = action_of(writer, process, event);
-    struct timeline_call *call = shard_append(writer->tables[TIMELINE_CALLS]);
+    struct timeline_call *call = shard_append(&writer->tables[TIMELINE_CALLS]);
     *call = (struct timeline_call){
         .start_ns = event->entry_ns,
         .duration_ns = event->exit_ns - event->entry_ns,
@@ -89,7 +89,7 @@ static void write_transfer(struct writer *writer, const struct process *process,
     const struct send *send = sends_at(writer->trace, receive->partner);
     const struct process *sender = sends_sender(writer->trace, send);
     __builtin_prefetch(send + 8);
-    *(struct timeline_transfer *)shard_append(writer->tables[TIMELINE_TRANSFERS]) =
+    *(struct timeline_transfer *)shard_append(&writer->tables[TIMELINE_TRANSFERS]) =
         (struct timeline_transfer){
             .send_ns = clocks_convert(writer->clocks, sender->node, send->entry_ns),
             .receive_ns = completion->exit_ns,
@@ -124,14 +124,14 @@ static void write_span(struct writer *writer, const struct process *process,
         span.start_ns = paused_ns;
         span.duration_ns = event->entry_ns - paused_ns;
     }
-    *(struct timeline_span *)shard_append(writer->tables[TIMELINE_SPANS]) = span;
+    *(struct timeline_span *)shard_append(&writer->tables[TIMELINE_SPANS]) = span;
     activitybins_add_span(writer->bins, &span);
 }
 
 static void write_device_event(struct writer *writer, const struct process *process,
                                const struct device_event *event)
 {
-    struct timeline_device *operation = shard_append(writer->tables[TIMELINE_DEVICE]);
+    struct timeline_device *operation = shard_append(&writer->tables[TIMELINE_DEVICE]);
     *operation = (struct timeline_device){
         .launch_ns = event->launch_ns,
         .start_ns = event->start_ns,
@@ -161,7 +161,7 @@ static void write_sample(struct writer *writer, const struct process *process,
     const struct trace *trace = writer->trace;
     const struct series *series = &trace->series.items[sample->series];
     if (series->kind != COUNTER_ADDRESS)
-        *(struct timeline_sample *)shard_append(writer->tables[TIMELINE_SAMPLES]) =
+        *(struct timeline_sample *)shard_append(&writer->tables[TIMELINE_SAMPLES]) =
             (struct timeline_sample){.time_ns = sample->time_ns,
                                      .value = sample->value,
                                      .rank = process->rank,
@@ -172,7 +172,7 @@ static void write_sample(struct writer *writer, const struct process *process,
                                      .kind = (uint8_t)series->kind,
                                      .scope = (uint8_t)series->scope};
     else
-        *(struct timeline_function *)shard_append(writer->tables[TIMELINE_FUNCTIONS]) =
+        *(struct timeline_function *)shard_append(&writer->tables[TIMELINE_FUNCTIONS]) =
             (struct timeline_function){sample->time_ns, series->period_ns, process->rank,
                                        trace->code_places.items[sample->site].function};
 }
@@ -234,7 +234,7 @@ void timelinerows_write(struct writer *writer, const struct process *process)
         if (table == TIMELINE_CALLS)
             write_call(writer, process, event);
         else if (table == TIMELINE_FURTHER_ACTIONS)
-            *(struct timeline_action *)shard_append(writer->tables[table]) =
+            *(struct timeline_action *)shard_append(&writer->tables[table]) =
                 action_of(writer, process, event);
         else if (table == TIMELINE_SPANS)
             write_span(writer, process, event, sorter.paused_ns);

@@ -13,7 +13,7 @@ struct writer {
     struct activitybins *bins;
     VECTOR(struct timeline_index) index;
     struct timeline_index *range; /* of the rank at hand */
-    struct shard *tables[TIMELINE_TABLE_COUNT];
+    struct shard *tables;
     name_id pattern_names[PATTERN_COUNT];
     name_id gpu_wait_name;
     name_id pause_name;

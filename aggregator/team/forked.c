@@ -138,7 +138,8 @@ static _Noreturn void be_child(struct team *team, pid_t leader, void (*follow)(s
 struct team *team_fork(uint32_t size, void (*follow)(struct team *team))
 {
     static const struct transport transport = {trade, end};
-    struct team plan = {.transport = &transport, .piece_limit = transport_piece_limit(size, MIB)};
+    struct team plan = {.transport = &transport,
+                        .piece_limit = transport_piece_limit(size, 2 * MIB)};
     size_t bytes = sizeof(struct board) + 2 * (size_t)size * size * slot_bytes(&plan);
     struct board *board =
         size > 1 ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)

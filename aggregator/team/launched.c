@@ -11,7 +11,7 @@ typedef uintptr_t handle;
 struct link {
     handle world;
     handle byte;
-    int (*init)(int *argc, char ***argv);
+    int (*init_thread)(int *argc, char ***argv, int wanted, int *provided);
     int (*comm_rank)(handle communicator, int *rank);
     int (*comm_size)(handle communicator, int *size);
     int (*alltoall)(const void *to, int to_count, handle to_type, void *from, int from_count,
@@ -63,9 +63,9 @@ static bool find_functions(struct link *link, void *library, struct error *error
         const char *name;
         void *pointer;
     } functions[] = {
-        {"MPI_Init", &link->init},           {"MPI_Comm_rank", &link->comm_rank},
-        {"MPI_Comm_size", &link->comm_size}, {"MPI_Alltoall", &link->alltoall},
-        {"MPI_Alltoallv", &link->alltoallv}, {"MPI_Finalize", &link->finalize},
+        {"MPI_Init_thread", &link->init_thread}, {"MPI_Comm_rank", &link->comm_rank},
+        {"MPI_Comm_size", &link->comm_size},     {"MPI_Alltoall", &link->alltoall},
+        {"MPI_Alltoallv", &link->alltoallv},     {"MPI_Finalize", &link->finalize},
     };
     for (size_t row = 0; row < COUNT_OF(functions); row++) {
         void *address = dlsym(library, functions[row].name);
@@ -136,7 +136,8 @@ struct team *team_join(const char *library, struct error *error)
     int rank = 0;
     int size = 0;
     uint32_t own = 0;
-    found.init(NULL, NULL);
+    const int thread_funneled = 1; /* in both interfaces */
+    found.init_thread(NULL, NULL, thread_funneled, &(int){0});
     found.comm_rank(found.world, &rank);
     found.comm_size(found.world, &size);
     if ((uint32_t)size != team_launched_tasks(&own)) {
