@@ -40,7 +40,7 @@ struct gpu_sink {
     void (*at_exit)(void (*drain)(void));
 
     /* The number of the device at that journal_pci_address, defined at its first mention. */
-    uint16_t (*device)(uint64_t pci_address, const char *model);
+    uint16_t (*device)(uint64_t pci_address, const char *model, enum gpu_runtime runtime);
     /* The number of the calling thread. */
     uint16_t (*thread)(void);
 

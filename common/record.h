@@ -92,6 +92,13 @@ enum {
     DEVICE_HOST = 0
 };
 
+/* The family of runtimes through which a process drives a GPU. */
+enum gpu_runtime {
+    RUNTIME_UNKNOWN = 0,
+    RUNTIME_ROCM = 1,
+    RUNTIME_CUDA = 2,
+};
+
 enum counter_scope {
     SCOPE_RANK = 0,
     SCOPE_DEVICE = 1,
@@ -163,6 +170,9 @@ enum {
     COUNTER_KIND,
     COUNTER_DEVICE,
     COUNTER_PERIOD_NS, /* of a COUNTER_ADDRESS: the CPU time that one sample stands for */
+};
+enum {
+    DEVICE_RUNTIME
 };
 enum {
     CODE_OBJECT_DEVICE,

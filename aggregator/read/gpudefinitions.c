@@ -11,6 +11,7 @@ static void take_device(struct loader *loader, const struct definition_row *row,
     size_t length = strcspn(text, " ");
     struct device_summary_row device = {.node = loader->process->node,
                                         .address = names_add_bytes(&summary->names, text, length),
+                                        .runtime = row->values[DEVICE_RUNTIME],
                                         .energy_j = NAN};
     device.model = names_add(&summary->names, text + length + (text[length] != 0));
     loader_bind(loader, DEFINE_DEVICE, row->id, catalog_device(loader->trace, device));

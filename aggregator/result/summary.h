@@ -135,6 +135,7 @@ struct device_summary_row {
     name_id address;
     name_id model;
     name_id ranks;
+    int64_t runtime; /* an enum gpu_runtime, or one of a later release */
     int64_t kernel_ns;
     int64_t copy_ns; /* outside kernels */
     double energy_j;

@@ -100,6 +100,7 @@ static const struct h5_column devices_columns[] = {
     NAME_COLUMN(address),
     NAME_COLUMN(model),
     NAME_COLUMN(ranks),
+    H5_COLUMN(runtime, COLUMN_I64),
     TIME_COLUMN(kernel_ns),
     TIME_COLUMN(copy_ns),
     H5_COLUMN_IN(energy_j, COLUMN_F64, "J"),

@@ -38,7 +38,7 @@ static uint16_t define(CUdevice device)
         get_name(model, sizeof model - 1, device);
     dlclose(driver);
     uint64_t address = parse_address(text);
-    return address ? sink->device(address, model) : DEVICE_HOST;
+    return address ? sink->device(address, model, RUNTIME_CUDA) : DEVICE_HOST;
 }
 
 uint16_t gpus_number(uint32_t ordinal)

@@ -24,7 +24,7 @@ static bool is_recording(void)
     return session_is_recording();
 }
 
-static uint16_t find_device(uint64_t pci_address, const char *model)
+static uint16_t find_device(uint64_t pci_address, const char *model, enum gpu_runtime runtime)
 {
     if (!session_is_open())
         return 0;
@@ -37,8 +37,8 @@ static uint16_t find_device(uint64_t pci_address, const char *model)
             char text[256];
             journal_format_pci_address(pci_address, address);
             snprintf(text, sizeof text, "%s %s", address, model);
-            journal_define(&session.journal, DEFINE_DEVICE,
-                           (struct definition_record){.id = number}, text);
+            struct definition_record definition = {.id = number, .values[DEVICE_RUNTIME] = runtime};
+            journal_define(&session.journal, DEFINE_DEVICE, definition, text);
             return (uint16_t)number;
         }
         if (found == pci_address)

@@ -35,7 +35,7 @@ static uint16_t define(hsa_agent_t agent)
     snprintf(model, sizeof model, "%s%s%s", product, *product ? " " : "", target);
     return sink->device(
         journal_pci_address(domain, (uint8_t)(location >> 8), location >> 3 & 0x1f, location & 7),
-        model);
+        model, RUNTIME_ROCM);
 }
 
 uint16_t devices_of_agent(hsa_agent_t agent)

@@ -30,7 +30,8 @@ static void begin(const char *unused)
 
 static uint16_t find_device(const char *bus)
 {
-    return sink->device(journal_pci_address(0, (uint8_t)strtol(bus, NULL, 16), 0, 0), "model");
+    return sink->device(journal_pci_address(0, (uint8_t)strtol(bus, NULL, 16), 0, 0), "model",
+                        RUNTIME_UNKNOWN);
 }
 
 static void see_device(const char *bus)

@@ -92,7 +92,7 @@ static void run_kernel(const char *symbol, uint16_t device, uint16_t queue)
 
 static uint16_t device_on_bus(int bus)
 {
-    return sink->device(journal_pci_address(0, (uint8_t)bus, 0, 0), "imagined");
+    return sink->device(journal_pci_address(0, (uint8_t)bus, 0, 0), "imagined", RUNTIME_UNKNOWN);
 }
 
 static void use_gpus(int count)

@@ -255,6 +255,7 @@ def test_gpu_work_has_its_own_tracks_and_matches_the_driver(output, tmp_path):
                    if "queue" in archive.locations[visit.location][0]) == kernels
     assert {kind for _, kind, _ in archive.locations.values()} == {
         "CPU_THREAD", "ACCELERATOR_STREAM", "METRIC"}
+    assert archive.paradigm("advance(float*, int)") == "HIP"
     assert Counter((int(row["rank"]), row["name"]) for row in export(output, "csv", tmp_path / "c")
                    if row["kind"] == "kernel") == kernels
 

@@ -8,6 +8,7 @@ import pytest
 
 from support import nvidia
 from support.cudarun import CudaRun
+from support.otf2 import Archive
 from support.product import (BUILD, LIBRARY, RANKSKEW, mpirun, preloaded, program, report, run,
                              traced, warnings_in)
 from support.rankfile import rank_files
@@ -46,6 +47,12 @@ def test_kernels_keep_their_gpu_thread_and_launch(play):
     assert [recording.address(row["device"]) for row in rows[999:1001]] == [
         "0000:c1:00.0", "0000:c2:00.0"]
     assert all(row["thread"] == 1 and 0 < row["queued_ns"] < 1e9 for row in rows)
+
+
+def test_otf2_gets_its_paradigm_from_the_back_end(play, output, tmp_path):
+    play(*START, "launch 1 first")
+    run(RANKSKEW, "export", output, "--format", "otf2", "-o", tmp_path / "otf2")
+    assert Archive(tmp_path / "otf2").paradigm("first") == "CUDA"
 
 
 @pytest.mark.parametrize("steps, kept, lost", [

@@ -85,3 +85,7 @@ class Archive:
     def role(self, name):
         return re.search(rf'^REGION .* Name: "{re.escape(name)}" .*Role: (\w+)', self.definitions,
                          re.M)[1]
+
+    def paradigm(self, name):
+        return re.search(rf'^REGION .* Name: "{re.escape(name)}" .*Paradigm: "?(\w+)',
+                         self.definitions, re.M)[1]

@@ -1,6 +1,6 @@
 #include "aggregator/export/otf2/archive.h"
 
-#include <string.h>
+#include "common/record.h"
 
 /* Tells leak checkers that this one stays open on purpose. */
 static OTF2_Archive *volatile abandoned __attribute__((used));
@@ -74,15 +74,49 @@ OTF2_StringRef archive_take_string(struct archive *archive, char *text)
     return string;
 }
 
-static bool has_nvidia_gpus(const struct summary *summary)
+/* OTF2's number and name for each enum gpu_runtime. */
+static const struct {
+    OTF2_Paradigm paradigm;
+    const char *name;
+} runtimes[] = {
+    [RUNTIME_UNKNOWN] = {OTF2_PARADIGM_UNKNOWN, NULL},
+    [RUNTIME_ROCM] = {OTF2_PARADIGM_HIP, "HIP"},
+    [RUNTIME_CUDA] = {OTF2_PARADIGM_CUDA, "CUDA"},
+};
+
+static size_t runtime_of(const struct device_summary_row *device)
 {
-    return summary->devices.count &&
-           strstr(summary_text(summary, summary->devices.items[0].model), "NVIDIA");
+    bool known = (uint64_t)device->runtime < COUNT_OF(runtimes);
+    return known ? (size_t)device->runtime : RUNTIME_UNKNOWN;
 }
 
-OTF2_Paradigm archive_gpu_paradigm(const struct archive *archive)
+/* Returns the paradigm of all the job's GPUs, if they have one. */
+static OTF2_Paradigm define_gpu_paradigms(struct archive *archive)
 {
-    return has_nvidia_gpus(archive->job->summary) ? OTF2_PARADIGM_CUDA : OTF2_PARADIGM_HIP;
+    OTF2_Paradigm paradigm = OTF2_PARADIGM_UNKNOWN;
+    bool seen[COUNT_OF(runtimes)] = {false};
+    size_t count = 0;
+    VECTOR_EACH (device, archive->job->summary->devices) {
+        size_t runtime = runtime_of(device);
+        if (seen[runtime])
+            continue;
+        seen[runtime] = true;
+        count++;
+        paradigm = runtimes[runtime].paradigm;
+        if (runtime != RUNTIME_UNKNOWN)
+            OTF2_GlobalDefWriter_WriteParadigm(archive->definitions, paradigm,
+                                               archive_string(archive, runtimes[runtime].name),
+                                               OTF2_PARADIGM_CLASS_ACCELERATOR);
+    }
+    return count == 1 ? paradigm : OTF2_PARADIGM_UNKNOWN;
+}
+
+OTF2_Paradigm archive_device_paradigm(const struct archive *archive, int32_t device)
+{
+    const struct summary *summary = archive->job->summary;
+    if (device < 0 || (size_t)device >= summary->devices.count)
+        return archive->gpu_paradigm;
+    return runtimes[runtime_of(&summary->devices.items[device])].paradigm;
 }
 
 static void define_basics(struct archive *archive)
@@ -98,11 +132,7 @@ static void define_basics(struct archive *archive)
         OTF2_GlobalDefWriter_WriteParadigm(archive->definitions, OTF2_PARADIGM_MPI,
                                            archive_string(archive, "MPI"),
                                            OTF2_PARADIGM_CLASS_PROCESS);
-    if (summary->devices.count)
-        OTF2_GlobalDefWriter_WriteParadigm(
-            archive->definitions, archive_gpu_paradigm(archive),
-            archive_string(archive, has_nvidia_gpus(summary) ? "CUDA" : "HIP"),
-            OTF2_PARADIGM_CLASS_ACCELERATOR);
+    archive->gpu_paradigm = define_gpu_paradigms(archive);
     for (uint32_t index = 0; index < COUNT_OF(attributes); index++)
         OTF2_GlobalDefWriter_WriteAttribute(
             archive->definitions, index, archive_string(archive, attributes[index][0]),
@@ -189,8 +219,7 @@ bool archive_close(struct archive *archive, struct error *error)
 {
     if (!archive->failed)
         finish_definitions(archive);
-    /* Closing a file that it failed to write, the library copies into a buffer that it has freed.
-     */
+    /* Closing a file that it failed to write, the library would use a buffer that it has freed. */
     if (archive->failed)
         abandoned = archive->handle;
     else

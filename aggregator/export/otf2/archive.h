@@ -18,6 +18,7 @@ struct archive {
     OTF2_Archive *handle;
     OTF2_GlobalDefWriter *definitions;
     OTF2_AttributeList *attributes; /* for the next event */
+    OTF2_Paradigm gpu_paradigm;     /* for what names no GPU, such as a wait */
     bool failed;
     struct error failure;
     struct names strings;
@@ -47,7 +48,7 @@ OTF2_StringRef archive_string(struct archive *archive, const char *text);
 /* The same, and frees the text. */
 OTF2_StringRef archive_take_string(struct archive *archive, char *text);
 
-OTF2_Paradigm archive_gpu_paradigm(const struct archive *archive);
+OTF2_Paradigm archive_device_paradigm(const struct archive *archive, int32_t device);
 
 /* A group for the queues that a rank used on one device. */
 OTF2_LocationGroupRef archive_device_group(struct archive *archive, size_t row, int32_t device);

@@ -55,8 +55,7 @@ OTF2_RegionRef catalog_host_region(struct archive *archive, const struct slice *
     case SLICE_REGION:
         return define_region(archive, slice, OTF2_REGION_ROLE_CODE, OTF2_PARADIGM_USER);
     case SLICE_GPU_WAIT:
-        return define_region(archive, slice, OTF2_REGION_ROLE_WRAPPER,
-                             archive_gpu_paradigm(archive));
+        return define_region(archive, slice, OTF2_REGION_ROLE_WRAPPER, archive->gpu_paradigm);
     case SLICE_PAUSE:
         return define_region(archive, slice, OTF2_REGION_ROLE_ARTIFICIAL,
                              OTF2_PARADIGM_MEASUREMENT_SYSTEM);
@@ -76,7 +75,7 @@ OTF2_RegionRef catalog_device_region(struct archive *archive, const struct timel
     };
     struct slice slice = slices_of_device(work);
     return define_region(archive, &slice, roles[work->kind < COUNT_OF(roles) ? work->kind : 0],
-                         archive_gpu_paradigm(archive));
+                         archive_device_paradigm(archive, work->device));
 }
 
 OTF2_MetricRef catalog_metric(struct archive *archive, const struct timeline_sample *sample)

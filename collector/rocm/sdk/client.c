@@ -79,7 +79,7 @@ static void leave_to_parent(void)
 uint16_t client_device(rocprofiler_agent_id_t agent)
 {
     const struct gpu *gpu = gpus_find(&client_gpus, agent);
-    return gpu ? sink->device(gpu->pci_address, gpu->title) : DEVICE_HOST;
+    return gpu ? sink->device(gpu->pci_address, gpu->title, RUNTIME_ROCM) : DEVICE_HOST;
 }
 
 /* Without a lock, because a forked child may warn too. */
