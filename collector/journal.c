@@ -12,6 +12,26 @@
 #define DEFINITION_BUFFER_BYTES (256 * KIB)
 #define HEADER_BYTES ((sizeof(struct journal_header) + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES)
 
+/* The header is made of structs from several files, and a journal may be recovered by a later
+ * release than the one that wrote it. A change that moves a member needs a new JOURNAL_FORMAT, and
+ * recovery must still read this one. */
+#define FROZEN(member, offset)                                          \
+    _Static_assert(offsetof(struct journal_header, member) == (offset), \
+                   "journal format 1 has " #member " elsewhere")
+FROZEN(format, 16);
+FROZEN(identity, 72);
+FROZEN(name, 7128);
+FROZEN(link, 7192);
+FROZEN(link.failure, 7248);
+FROZEN(rings, 8064);
+FROZEN(rings[0].shift, 8176);
+FROZEN(provisional, 8576);
+FROZEN(rank_anchors, 9360);
+FROZEN(threads, 10368);
+FROZEN(running, 108672);
+FROZEN(checkpoints, 116872);
+FROZEN(checkpoints[1], 182472);
+
 void journal_format_pci_address(uint64_t address, char text[24])
 {
     snprintf(text, 24, "%04x:%02x:%02x.%x", (uint32_t)(address >> 24), (uint8_t)(address >> 16),
