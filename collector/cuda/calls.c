@@ -59,7 +59,13 @@ static uint8_t traits_of[ID_LIMIT];
 /* These order nothing. A launch into a graph that is being captured runs nothing. */
 static _Atomic int open_captures;
 static _Atomic int open_waits;
-static _Thread_local bool did_host_work;
+
+/* The thread's open call, if a wait has been begun for it. */
+static _Thread_local struct wait {
+    int64_t entry_ns; /* 0 for none */
+    bool blocks;
+    bool did_host_work;
+} open_wait;
 
 static uint8_t classify(const char *name)
 {
@@ -102,7 +108,7 @@ void calls_enter(CUpti_CallbackId id, const CUpti_CallbackData *call)
         allocations_enter_free(call);
     bool is_wait = traits & (BLOCKS | MAY_BLOCK) && sink->begin_wait();
     if (is_wait) {
-        did_host_work = false;
+        open_wait = (struct wait){.entry_ns = launch.time_ns, .blocks = traits & BLOCKS};
         atomic_fetch_add_explicit(&open_waits, 1, memory_order_relaxed);
     }
     *call->correlationData = (uint64_t)launch.time_ns << CARRIED_BITS |
@@ -120,9 +126,13 @@ void calls_pass(CUpti_CallbackId id, const CUpti_CallbackData *call, bool is_los
         sink->count_lost(1);
 }
 
-static void end_wait(unsigned traits, int64_t entry_ns)
+void calls_end_wait(void)
 {
-    if (traits & BLOCKS || (!did_host_work && boottime_ns() - entry_ns >= BLOCKED_NS))
+    struct wait wait = open_wait;
+    if (!wait.entry_ns)
+        return;
+    open_wait.entry_ns = 0;
+    if (wait.blocks || (!wait.did_host_work && boottime_ns() - wait.entry_ns >= BLOCKED_NS))
         sink->end_wait();
     else
         sink->cancel_wait();
@@ -137,7 +147,7 @@ void calls_leave(CUpti_CallbackId id, const CUpti_CallbackData *call)
         return;
     int64_t entry_ns = (int64_t)(carried >> CARRIED_BITS);
     if (carried & CARRIED_WAIT)
-        end_wait(traits, entry_ns);
+        calls_end_wait();
     /* A capture that has gone wrong ends with an error. */
     if (traits & ENDS_CAPTURE && is_capturing())
         atomic_fetch_sub(&open_captures, 1);
@@ -155,7 +165,7 @@ void calls_leave(CUpti_CallbackId id, const CUpti_CallbackData *call)
 
 void calls_note_host_work(void)
 {
-    did_host_work = true;
+    open_wait.did_host_work = true;
 }
 
 bool calls_are_waiting(void)

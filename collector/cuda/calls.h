@@ -12,6 +12,10 @@ void calls_enter(CUpti_CallbackId id, const CUpti_CallbackData *call);
 void calls_pass(CUpti_CallbackId id, const CUpti_CallbackData *call, bool is_lost);
 void calls_leave(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
+/* Ends the calling thread's wait, if it has one. Until then its MPI calls and regions count as part
+ * of the wait, so this must be called where the call's return will not be seen. */
+void calls_end_wait(void);
+
 /* Says that the thread's open launch is slow for another reason than the GPU. */
 void calls_note_host_work(void);
 

@@ -77,8 +77,13 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 static void on_fatal_error(void)
 {
     flushing_abandon();
-    if (atomic_exchange(&stage, STAGE_DETACHED) != STAGE_DETACHED)
-        warn_untraced("CUPTI met a fatal error", " from then on");
+    calls_end_wait();
+    if (atomic_exchange(&stage, STAGE_DETACHED) == STAGE_DETACHED)
+        return;
+    warn_untraced("CUPTI met a fatal error", " from then on");
+    if (calls_are_waiting())
+        sink->warn(false, "a thread was waiting for the GPU when CUPTI failed; that wait may seem "
+                          "endless, and hide the thread's later MPI calls and regions");
 }
 
 static void CUPTIAPI on_event(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,

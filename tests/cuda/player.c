@@ -2,6 +2,7 @@
 #include "tests/cuda/standin.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <rankskew/rankskew.h>
 #include <signal.h>
 #include <stdio.h>
@@ -106,6 +107,19 @@ static bool play_host(const char *verb, long number)
     return true;
 }
 
+static void *fail(void *unused)
+{
+    standin_fail_fatally();
+    return unused;
+}
+
+static void fail_in_another_thread(void)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, fail, NULL) == 0)
+        pthread_join(thread, NULL);
+}
+
 static bool play_gpu(const char *verb, long number, const char *text)
 {
     static const char *const launches[] = {[FATE_ENDS] = "launch",
@@ -134,6 +148,10 @@ static bool play_gpu(const char *verb, long number, const char *text)
         standin_call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, number * NS_PER_MS);
     else if (strcmp(verb, "copy") == 0)
         standin_call(CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, number * NS_PER_MS);
+    else if (strcmp(verb, "block") == 0)
+        standin_enter(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize);
+    else if (strcmp(verb, "fail-elsewhere") == 0)
+        fail_in_another_thread();
     else if (strcmp(verb, "fail") == 0)
         standin_fail_fatally();
     else if (strcmp(verb, "jam") == 0)

@@ -74,6 +74,13 @@ void standin_call(CUpti_CallbackId id, int64_t duration_ns)
     call(id, CUDA_SUCCESS, duration_ns);
 }
 
+void standin_enter(CUpti_CallbackId id)
+{
+    uint64_t carried = UINT64_MAX;
+    subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id,
+               &(CUpti_CallbackData){.correlationData = &carried, .correlationId = ++last_id});
+}
+
 void standin_launch(const char *name, uint32_t device, enum fate fate)
 {
     call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,

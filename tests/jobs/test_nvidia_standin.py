@@ -120,6 +120,17 @@ def test_without_cupti_there_is_one_warning_and_the_rest_goes_on(play, output, s
     assert "plain" in report(output)["ranks"][0]["regions"]
 
 
+def test_a_fatal_error_inside_a_wait_ends_the_wait(play, output):
+    play(*START, "block", "fail", "sleep 400", "ranges")
+    [rank] = report(output)["ranks"]
+    assert "plain" in rank["regions"] and rank["gpu_wait_s"] < 0.3
+
+
+def test_a_wait_that_a_fatal_error_leaves_open_is_noted(play):
+    _, note = play(*START, "block", "fail-elsewhere").notes()
+    assert "may seem endless" in note
+
+
 def test_a_profiler_that_the_program_starts_later_gets_cupti(play):
     recording = play(*START, "launch 5", "profile", "subscribe", "launch 3", "tell")
     assert recording.result.stdout == "subscribed 0\nthe rival saw 3\n"
