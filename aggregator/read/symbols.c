@@ -124,6 +124,22 @@ static name_id function_at(struct binary *binary, struct names *names, uint64_t 
     return symbol->demangled;
 }
 
+/* libdw finds an address through .debug_aranges, which clang and its offspring do not write. */
+static const char *source_at(Dwfl_Module *module, uint64_t address, int *line)
+{
+    Dwfl_Line *entry = dwfl_module_getsrc(module, address);
+    if (entry)
+        return dwfl_lineinfo(entry, NULL, line, NULL, NULL, NULL);
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));) {
+        Dwarf_Line *found =
+            dwarf_haspc(unit, address - bias) > 0 ? dwarf_getsrc_die(unit, address - bias) : NULL;
+        if (found && dwarf_lineno(found, line) == 0)
+            return dwarf_linesrc(found, NULL, NULL);
+    }
+    return NULL;
+}
+
 static void name_request(struct binary *binary, struct names *names, const struct request *request)
 {
     /* A site is a return address, which may already belong to the next line. */
@@ -133,8 +149,7 @@ static void name_request(struct binary *binary, struct names *names, const struc
         return;
     request->site->function = request->place->function;
     int line = 0;
-    Dwfl_Line *entry = dwfl_module_getsrc(binary->module, address);
-    const char *file = entry ? dwfl_lineinfo(entry, NULL, &line, NULL, NULL, NULL) : NULL;
+    const char *file = source_at(binary->module, address, &line);
     if (file && line > 0) {
         request->site->file = names_add(names, file);
         request->site->line = (uint32_t)line;

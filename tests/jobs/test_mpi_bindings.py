@@ -1,5 +1,6 @@
 """Each language, other profiling layers, and libraries that rankskew does not know."""
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 from support.jobfile import table
 from support.mpis import FORTRAN_BINDINGS, MPIS, PROGRAMS, compile_ring, compiler, launch
-from support.product import LIBRARY, program, report, run, traced, warnings_in
+from support.product import LIBRARY, need, program, report, run, traced, warnings_in
 
 RING_BYTES = {"MPI_Irecv": 4, "MPI_Isend": 4, "MPI_Waitall": 0, "MPI_Allreduce": 4,
               "MPI_Barrier": 0, "MPI_Finalize": 0}
@@ -46,6 +47,17 @@ def test_each_call_is_counted_once_at_the_users_line(mpi, language, output, tmp_
         assert call.line == written[call.name] or (
             language in ("mpi", "mpi_f08") and call.bytes == 0
             and run("addr2line", "-e", ring, hex(call.offset - 1)).stdout.endswith(":3\n"))
+
+
+def test_lines_are_found_in_a_program_that_clang_built(output, tmp_path):
+    need(shutil.which("clang"), "clang is not installed")
+    source = PROGRAMS / "ring.c"
+    run("mpicc.openmpi", "-g", source, "-o", tmp_path / "ring", env={"OMPI_CC": "clang"})
+    run(*launch("openmpi", 2, *traced(output, tmp_path / "ring")), cwd=tmp_path)
+    check_once_each(report(output), RING_BYTES)
+    lines = source.read_text().splitlines()
+    for call in calls_with_sites(output).itertuples():
+        assert call.line > 0 and f"{call.name}(" in lines[call.line - 1]
 
 
 def test_mpi4py_loads_mpi_late_and_is_traced_at_its_binding(output):
