@@ -18,6 +18,13 @@ enum {
     JOURNAL_TOTALS = 2048,
 };
 
+/* Of regions and counters that the program names. Plugins that pass them on keep to these too. */
+enum {
+    MARKER_NAME_LIMIT = 1024, /* longer names are cut */
+    MARKER_UNIT_LIMIT = 63,
+    MARKER_DEPTH_LIMIT = 64, /* deeper regions are not recorded */
+};
+
 /* The descriptors with which the writer starts. */
 enum {
     WRITER_JOURNAL_FD = 3,

@@ -5,12 +5,6 @@
 
 #include "common/base.h"
 
-enum {
-    MARKER_NAME_LIMIT = 1024, /* longer names are cut */
-    MARKER_UNIT_LIMIT = 63,
-    MARKER_DEPTH_LIMIT = 64, /* deeper regions are not recorded */
-};
-
 void markers_begin_region(const char *name, size_t length);
 void markers_end_region(void);
 void markers_set_counter(const char *name, size_t length, const char *unit, size_t unit_length,
