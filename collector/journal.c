@@ -38,6 +38,15 @@ void journal_format_pci_address(uint64_t address, char text[24])
              (uint8_t)(address >> 8), (uint8_t)address);
 }
 
+bool journal_find_used_device(const struct journal *journal, size_t place, char address[24])
+{
+    uint64_t known = atomic_load(&journal->header->device_addresses[place]);
+    if (!known || !atomic_load(&journal->header->device_used[place]))
+        return false;
+    journal_format_pci_address(known, address);
+    return true;
+}
+
 static void view_buffers(struct journal *journal, struct journal_header *header)
 {
     journal->header = header;

@@ -175,6 +175,9 @@ static inline uint64_t journal_pci_address(uint32_t domain, uint8_t bus, uint8_t
 /* Writes an address as sysfs does: "0000:c1:00.0". */
 void journal_format_pci_address(uint64_t address, char text[24]);
 
+/* Whether device 1 + `place` has run work of the process. If so, writes its address. */
+bool journal_find_used_device(const struct journal *journal, size_t place, char address[24]);
+
 /* Allocates all of an empty file, maps it and lays it out. */
 bool journal_create(struct journal *journal, int descriptor, const struct options *options,
                     struct error *error);

@@ -25,3 +25,11 @@ void error_prefix(struct error *error, const char *format, ...)
     va_end(arguments);
     error_format(error, "%s: %s", context.text, cause.text);
 }
+
+void error_make_printable(char *text)
+{
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ' || *text == 0x7f)
+            *text = '?';
+    }
+}

@@ -17,4 +17,7 @@ void error_format(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3
 /* Puts "CONTEXT: " before the sentence that is there. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Makes a text one harmless line for a terminal, by putting '?' for each control character. */
+void error_make_printable(char *text);
+
 #endif

@@ -7,6 +7,8 @@
 #include <limits.h>
 
 #define INSTALL_LIBRARY "lib/librankskew.so"
+#define INSTALL_CUDA_PLUGIN "lib/librankskew-cuda.so"
+#define INSTALL_ROCPROFILER_PLUGIN "lib/librankskew-rocprofiler.so"
 #define INSTALL_SLURM_PLUGIN "lib/spank_rankskew.so"
 #define INSTALL_WRITER "libexec/rankskew-writer"
 

@@ -241,6 +241,11 @@ bool options_check(const struct options *options, struct error *error)
     return true;
 }
 
+bool options_select_rank(const struct options *options, int64_t rank)
+{
+    return !*options->ranks || ranklist_contains(options->ranks, (int32_t)rank);
+}
+
 uint64_t options_watermark_bytes(const struct options *options)
 {
     if (options->watermark_bytes)

@@ -63,6 +63,9 @@ bool options_from_environment(struct options *options, struct error *error);
 /* Checks what no single option can: that they agree with each other. */
 bool options_check(const struct options *options, struct error *error);
 
+/* Whether --ranks lets this rank record. */
+bool options_select_rank(const struct options *options, int64_t rank);
+
 uint64_t options_watermark_bytes(const struct options *options);
 
 #endif

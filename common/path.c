@@ -14,8 +14,9 @@ enum {
 
 struct walk {
     int directory;
-    char *
-        rest; /* what is left of the path: the end of `text`, so that a link's target fits before */
+    /* What is left of the path. It lies at the end of `text`, so that a link's target fits before.
+     */
+    char *rest;
     char name[NAME_MAX + 1];
     int links;
     uid_t planter;

@@ -26,10 +26,7 @@ static spank_t task;  /* the handle, while a task is being prepared */
 
 static void warn(const char *context, struct error *error, const char *outcome)
 {
-    for (char *letter = error->text; *letter; letter++) {
-        if ((unsigned char)*letter < ' ' || *letter == 0x7f)
-            *letter = '?';
-    }
+    error_make_printable(error->text);
     dprintf(STDERR_FILENO, "rankskew: %s: %s; %s\n", context, error->text, outcome);
 }
 

@@ -5,7 +5,6 @@
 #include "collector/cuda/flushing.h"
 #include "collector/cuda/modules.h"
 #include "collector/cuda/rivals.h"
-#include "common/ranklist.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -173,8 +172,7 @@ static bool attach(struct error *error)
 static void attach_if_wanted(void)
 {
     const struct options *options = sink->options();
-    if (options->gpu == GPU_OFF ||
-        (*options->ranks && !ranklist_contains(options->ranks, (int32_t)sink->identity()->rank)))
+    if (options->gpu == GPU_OFF || !options_select_rank(options, sink->identity()->rank))
         return;
     /* CUPTI's threads inherit this mask, and so take no signal that is meant for the program. */
     sigset_t all;

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PLUGIN "lib/librankskew-cuda.so"
-
 static struct error warning;
 
 /* Nsight sets the variables for its children, and stops one of them if it finds ours there. */
@@ -48,7 +46,7 @@ __attribute__((constructor(102))) static void inject_at_load(void)
     Dl_info library;
     char plugin[PATH_MAX];
     if (session_options()->gpu != GPU_OFF && dladdr(&warning, &library) &&
-        install_find(library.dli_fname, PLUGIN, plugin, NULL)) {
+        install_find(library.dli_fname, INSTALL_CUDA_PLUGIN, plugin, NULL)) {
         inject("CUDA_INJECTION64_PATH", plugin, "work on NVIDIA GPUs is");
         inject("NVTX_INJECTION64_PATH", plugin, "NVTX ranges are");
     }

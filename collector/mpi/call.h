@@ -33,8 +33,7 @@ struct function {
     _Atomic uint16_t *operation; /* 0 until first called; its release follows the definition */
 };
 
-/* The part of a wrapper's frame whose address others get. `struct call` can then live in registers.
- */
+/* The part of a wrapper's frame whose address others get, so that `struct call` needs none. */
 struct call_room {
     uint64_t status[ABI_STATUS_BYTES_LIMIT / sizeof(uint64_t)];
     /* After a jump out of this call, one whose frame is deeper by this much still counts as new. */

@@ -164,7 +164,7 @@ static bool open_output(bool provisional)
 {
     const struct options *options = session_options();
     complain_of_variables();
-    if (*options->ranks && !ranklist_contains(options->ranks, (int32_t)settings.identity.rank))
+    if (!options_select_rank(options, settings.identity.rank))
         return false;
 
     struct error error;

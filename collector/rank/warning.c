@@ -1,5 +1,7 @@
 #include "collector/rank/warning.h"
 
+#include "common/error.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -46,10 +48,8 @@ void warning_print(enum warning_topic topic, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     va_end(arguments);
-    for (; line[length]; length++) {
-        if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
-            line[length] = '?';
-    }
+    error_make_printable(line);
+    length = strlen(line);
     line[length++] = '\n';
     write_without_signal(line, length);
     errno = saved_errno;

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PLUGIN "lib/librankskew-rocprofiler.so"
 #define SDK_TOOLS "ROCP_TOOL_LIBRARIES"
 #define HSA_TOOLS "HSA_TOOLS_LIB"
 #define REGISTER_NAME "rocprofiler_register_library_api_table"
@@ -56,7 +55,7 @@ static void list_plugin_if_wanted(void)
                   (options->gpu == GPU_AUTO && (*options->counters || has_sdk_client()));
     const char *library = wanted ? own_path() : NULL;
     struct error error;
-    if (!library || !install_find(library, PLUGIN, plugin_path, &error))
+    if (!library || !install_find(library, INSTALL_ROCPROFILER_PLUGIN, plugin_path, &error))
         return;
     envlist_put(SDK_TOOLS, ':', plugin_path, ENVLIST_LAST);
     plugin_is_listed = true;

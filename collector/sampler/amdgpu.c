@@ -46,15 +46,13 @@ static void *set_up(const struct sampler_context *context)
     return calloc(1, sizeof(struct amdgpu));
 }
 
-static struct device *open_device(const struct sampler_context *context, size_t place)
+static struct device *open_device(const struct sampler_context *context, size_t place,
+                                  const char *address)
 {
     struct device *device = calloc(1, sizeof *device);
     if (!device)
         return NULL;
-    char address[24];
     char resource[48];
-    journal_format_pci_address(atomic_load(&context->journal->header->device_addresses[place]),
-                               address);
     snprintf(resource, sizeof resource, "gauges of %s", address);
     duty_open(&device->duty, context, resource);
     snprintf(device->directory, sizeof device->directory, "%s/bus/pci/devices/%s",
@@ -104,12 +102,11 @@ static void sample_device(struct device *device, const struct sampler_context *c
 static void sample(void *state, const struct sampler_context *context, int64_t time_ns)
 {
     struct amdgpu *amdgpu = state;
-    const struct journal_header *header = context->journal->header;
     for (size_t place = 0; place < JOURNAL_DEVICES; place++) {
         struct device **device = &amdgpu->devices[place];
-        if (!*device && atomic_load(&header->device_used[place]) &&
-            atomic_load(&header->device_addresses[place]))
-            *device = open_device(context, place);
+        char address[24];
+        if (!*device && journal_find_used_device(context->journal, place, address))
+            *device = open_device(context, place, address);
         if (*device && duty_check(&(*device)->duty, context))
             sample_device(*device, context, time_ns);
     }

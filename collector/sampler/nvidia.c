@@ -47,15 +47,15 @@ static void *set_up(const struct sampler_context *context)
     return calloc(1, sizeof(struct nvidia));
 }
 
-static struct device *open_device(const struct sampler_context *context, size_t place)
+static struct device *open_device(const struct sampler_context *context, size_t place,
+                                  const char *address)
 {
     struct device *device = calloc(1, sizeof *device);
     if (!device)
         return NULL;
     char vendor[16];
     char resource[48];
-    journal_format_pci_address(atomic_load(&context->journal->header->device_addresses[place]),
-                               device->address);
+    snprintf(device->address, sizeof device->address, "%s", address);
     /* Some containers show no PCI devices, and then only NVML can tell. */
     device->is_foreign = procfile_read(vendor, sizeof vendor, "%s/bus/pci/devices/%s/vendor",
                                        context->sysfs_root, device->address) &&
@@ -94,12 +94,11 @@ static void sample(void *state, const struct sampler_context *context, int64_t t
 {
     (void)time_ns;
     struct nvidia *nvidia = state;
-    const struct journal_header *header = context->journal->header;
     for (size_t place = 0; place < JOURNAL_DEVICES; place++) {
         struct device **device = &nvidia->devices[place];
-        if (!*device && atomic_load(&header->device_used[place]) &&
-            atomic_load(&header->device_addresses[place]))
-            *device = open_device(context, place);
+        char address[24];
+        if (!*device && journal_find_used_device(context->journal, place, address))
+            *device = open_device(context, place, address);
         if (*device && !(*device)->is_foreign && duty_check(&(*device)->duty, context))
             sample_device(nvidia, *device, context);
     }

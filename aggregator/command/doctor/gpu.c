@@ -1,6 +1,7 @@
 /* The GPU back ends: whether each is built and has its driver, and on request, its whole path. */
 #include "aggregator/command/cli.h"
 #include "aggregator/command/doctor/checks.h"
+#include "common/install.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,8 +15,8 @@ static const struct back_end {
     const char *device; /* of the driver */
 } back_ends[] = {
     {"AMD GPUs", "libexec/rankskew-gpu-probe", NULL, "ROCm's HSA headers", "/dev/kfd"},
-    {"AMD counters", NULL, "lib/librankskew-rocprofiler.so", "rocprofiler-sdk", "/dev/kfd"},
-    {"NVIDIA GPUs", "libexec/rankskew-cuda-probe", "lib/librankskew-cuda.so",
+    {"AMD counters", NULL, INSTALL_ROCPROFILER_PLUGIN, "rocprofiler-sdk", "/dev/kfd"},
+    {"NVIDIA GPUs", "libexec/rankskew-cuda-probe", INSTALL_CUDA_PLUGIN,
      "the CUDA toolkit with CUPTI", "/dev/nvidiactl"},
 };
 
