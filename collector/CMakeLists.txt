@@ -6,8 +6,9 @@ rankskew_product(journal)
 target_link_libraries(journal PUBLIC common Threads::Threads)
 
 add_library(preload SHARED
-    rank/gpu.c rank/hooks.c rank/launcher.c rank/markers.c rank/modules.c rank/output.c rank/sanitizer.c rank/session.c
-    rank/spawn.c rank/thread.c rank/variables.c rank/warning.c)
+    rank/configuration.c rank/gpu.c rank/hooks.c rank/launcher.c rank/markers.c rank/modules.c
+    rank/output.c rank/sanitizer.c rank/session.c rank/spawn.c rank/thread.c rank/variables.c
+    rank/warning.c)
 rankskew_product(preload)
 target_link_libraries(preload PRIVATE journal ${CMAKE_DL_LIBS})
 # now: the children that start the writer must not enter the dynamic linker.

@@ -1,18 +1,16 @@
 #include "collector/rank/session.h"
 
+#include "collector/rank/configuration.h"
 #include "collector/rank/modules.h"
 #include "collector/rank/output.h"
 #include "collector/rank/thread.h"
 #include "collector/rank/warning.h"
-#include "common/mistyped.h"
-#include "common/ranklist.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum stage {
@@ -24,37 +22,13 @@ enum stage {
 
 struct session session;
 
-static struct {
-    struct options options;
-    struct identity identity;
-    struct launcher launcher;
-    int64_t loaded_ns;
-    pid_t loaded_pid;
-    struct error complaint; /* about a variable; kept until a process turns out to be a rank */
-    struct error mistyped;  /* likewise */
-    const char *gpu_warning;
-} settings;
-
+static struct configuration settings;
+static const char *gpu_warning;
 static pthread_once_t settings_once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t begin_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum stage stage; /* its store publishes `session` */
 static _Atomic bool paused;      /* orders nothing */
 static void (*_Atomic exit_hooks[8])(void);
-
-/* The program may change its directory before the session begins. */
-static void make_absolute(char path[PATH_MAX])
-{
-    char directory[PATH_MAX];
-    if (!*path || *path == '/' || !getcwd(directory, sizeof directory))
-        return;
-    size_t lead = strlen(directory) + 1;
-    size_t length = strlen(path) + 1;
-    if (lead + length > PATH_MAX)
-        return;
-    memmove(path + lead, path, length);
-    memcpy(path, directory, lead - 1);
-    path[lead - 1] = '/';
-}
 
 static void forget_parent(void)
 {
@@ -94,19 +68,7 @@ static void end(int status, void *unused)
 
 static void load_settings(void)
 {
-    struct identity *identity = &settings.identity;
-    settings.loaded_ns = boottime_ns();
-    settings.loaded_pid = getpid();
-    options_from_environment(&settings.options, &settings.complaint);
-    mistyped_check(&settings.mistyped);
-    make_absolute(settings.options.output);
-    make_absolute(settings.options.spool);
-    if (gethostname(identity->host, sizeof identity->host - 1) != 0 || !*identity->host)
-        snprintf(identity->host, sizeof identity->host, "unknown");
-    settings.launcher = launcher_identify(identity, &settings.options);
-    identity->flush_period_ns = settings.options.flush_period_ns;
-    memcpy(identity->selected_ranks, settings.options.ranks, sizeof identity->selected_ranks);
-
+    configuration_load(&settings);
     pthread_atfork(NULL, NULL, forget_parent);
     /* Registered this early, and not tied to our library as atexit would be, it runs after every
      * other handler and destructor. Those may still call MPI. */
@@ -133,11 +95,8 @@ struct launcher session_launcher(void)
 
 bool session_speaks_for_job(void)
 {
-    const char *selected = session_options()->ranks;
-    int32_t first = 0;
-    int32_t last = 0;
-    ranklist_next(&selected, &first, &last);
-    return settings.identity.rank == first;
+    pthread_once(&settings_once, load_settings);
+    return configuration_speaks_for_job(&settings);
 }
 
 static void report_trouble(const char *sentence)
@@ -148,22 +107,10 @@ static void report_trouble(const char *sentence)
                   (int)settings.identity.rank, sentence);
 }
 
-static void complain_of_variables(void)
-{
-    /* A task that is sampled from its start has spoken for the programs that it runs. */
-    if ((!*settings.complaint.text && !*settings.mistyped.text) || !session_speaks_for_job() ||
-        (settings.options.sample_hz > 0 && launcher_task_is_another_program()))
-        return;
-    if (*settings.complaint.text)
-        warning_print(WARN_OPTIONS, "%s; using the default", settings.complaint.text);
-    if (*settings.mistyped.text)
-        warning_print(WARN_MISTYPED, "%s", settings.mistyped.text);
-}
-
 static bool open_output(bool provisional)
 {
     const struct options *options = session_options();
-    complain_of_variables();
+    configuration_complain(&settings);
     if (!options_select_rank(options, settings.identity.rank))
         return false;
 
@@ -188,11 +135,10 @@ static bool open_output(bool provisional)
     if (getpid() != settings.loaded_pid)
         journal_define(&session.journal, DEFINE_FORK,
                        (struct definition_record){.time_ns = settings.loaded_ns}, NULL);
-    if (settings.gpu_warning)
-        journal_define(&session.journal, DEFINE_NOTE, (struct definition_record){0},
-                       settings.gpu_warning);
-    if (settings.gpu_warning && speaks)
-        warning_print(WARN_GPU, "%s", settings.gpu_warning);
+    if (gpu_warning)
+        journal_define(&session.journal, DEFINE_NOTE, (struct definition_record){0}, gpu_warning);
+    if (gpu_warning && speaks)
+        warning_print(WARN_GPU, "%s", gpu_warning);
     return true;
 }
 
@@ -284,7 +230,7 @@ void session_at_exit(void (*hook)(void))
 
 void session_defer_gpu_warning(const char *sentence)
 {
-    settings.gpu_warning = sentence;
+    gpu_warning = sentence;
 }
 
 void session_note(const char *format, ...)
