@@ -38,7 +38,8 @@ static bool holds_most_launches(const struct inquiry *inquiry, double from_ns, d
 }
 
 /* The shortest run of bins that holds most of the suspect's cost, beside an even share of what
- * other ranks cost. It is a phase if it would be under half of the run without the time it lost. */
+ * other ranks cost. It is a phase if it would be under half of the recorded run without the time it
+ * lost. */
 static bool is_one_phase(struct inquiry *inquiry)
 {
     const struct suspect *suspect = inquiry->suspect;
@@ -51,7 +52,10 @@ static bool is_one_phase(struct inquiry *inquiry)
     double bin_ns = run_ns / PHASE_BINS;
     double lost_ns =
         suspect->lateness == LATE_ALWAYS ? suspect->time_ns.guilty - suspect->time_ns.others : 0;
-    double longest_ns = most * fmin((run_ns + lost_ns) / 2, 0.85 * run_ns);
+    double recorded_ns = 0;
+    VECTOR_EACH (row, inquiry->trace->summary->ranks)
+        recorded_ns = fmax(recorded_ns, run_ns - (double)row->paused_ns);
+    double longest_ns = most * fmin((recorded_ns + lost_ns) / 2, 0.85 * recorded_ns);
     double background_ns = (before[PHASE_BINS] - suspect->cost_ns) / PHASE_BINS;
     for (size_t width = 1; (double)width * bin_ns < longest_ns; width++) {
         for (size_t first = 0; first + width <= PHASE_BINS; first++) {

@@ -108,7 +108,10 @@ def test_the_late_rank_and_the_ending_are_found(step, summary):
     # Rank 0 spent some of its lead of 19 ms a step on its GPU.
     assert 0.75 < cause["caused_wait_s"] / (STEPS * 0.019) < 1.01
     assert summary["complete"] == (step == "clean")
-    if step == "killed":
+    if step == "clean":
+        [finding] = summary["findings"]
+        assert (finding["ranks"], finding["cause"]) == ([1], "work")
+    else:
         waiting, stuck = summary["states"]
         assert "in MPI_Barrier" in waiting["doing"] and waiting["waits_for"] == "1"
         assert "kernel stuck(char*) unfinished" in stuck["doing"]
@@ -140,6 +143,11 @@ def test_a_region_or_a_rank_can_be_selected(job):
 def test_the_page_is_made(job, tmp_path):
     run(RANKSKEW, "report", job, "--html", tmp_path / "page")
     assert ADVANCE in (tmp_path / "page").read_text()
+
+
+def test_a_long_pause_does_not_make_the_rest_of_the_run_one_phase(tmp_path):
+    [finding] = report(unpack("clean", tmp_path, "job.h5.xz"))["findings"]
+    assert finding["kind"] != "one_phase"
 
 
 def test_workers_agree(step, tmp_path):
