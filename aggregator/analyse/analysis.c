@@ -13,22 +13,25 @@ struct analysis *analysis_create(struct trace *trace)
 
 void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps)
 {
-    VECTOR(void *) states = {0};
-    for (const struct sweep *const *sweep = sweeps; *sweep; sweep++) {
-        void *state = *VECTOR_ADD(states) = memory_array(1, (*sweep)->state_bytes + 1);
-        if ((*sweep)->begin)
-            (*sweep)->begin(analysis, state);
+    size_t count = 0;
+    while (sweeps[count])
+        count++;
+    void **states = memory_array(count, sizeof *states);
+    for (size_t index = 0; index < count; index++) {
+        states[index] = memory_array(1, sweeps[index]->state_bytes + 1);
+        if (sweeps[index]->begin)
+            sweeps[index]->begin(analysis, states[index]);
     }
     TRACE_EACH_OWN (process, analysis->trace) {
-        for (size_t index = 0; index < states.count; index++)
-            sweeps[index]->take(analysis, states.items[index], process);
+        for (size_t index = 0; index < count; index++)
+            sweeps[index]->take(analysis, states[index], process);
     }
-    for (size_t index = 0; index < states.count; index++) {
+    for (size_t index = 0; index < count; index++) {
         if (sweeps[index]->end)
-            sweeps[index]->end(analysis, states.items[index]);
-        free(states.items[index]);
+            sweeps[index]->end(analysis, states[index]);
+        free(states[index]);
     }
-    free(states.items);
+    free(states);
 }
 
 struct analysis *analysis_run(struct trace *trace)

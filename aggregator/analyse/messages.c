@@ -61,16 +61,15 @@ static void find_runs(struct matcher *matcher)
     VECTOR_EACH (parcel, parcels) {
         uint32_t end = (uint32_t)(parcel->first + parcel->count);
         spill_pace();
-        for (uint32_t first = (uint32_t)parcel->first, last = end; first < end; first = last) {
+        for (uint32_t first = (uint32_t)parcel->first; first < end;) {
             const struct send *send = sends_at(trace, first);
-            if (sends_at(trace, end - 1)->process == send->process)
-                last = end;
-            else
-                for (last = first; sends_at(trace, last)->process == send->process;)
-                    last++;
+            uint32_t last = sends_at(trace, end - 1)->process == send->process ? end : first;
+            while (last < end && sends_at(trace, last)->process == send->process)
+                last++;
             int32_t sender = sends_sender(trace, send)->rank;
             map_place(&matcher->current_runs, (uint64_t)sender, matcher->runs.count);
             *VECTOR_ADD(matcher->runs) = (struct run){first, last, sender};
+            first = last;
         }
     }
     VECTOR_ADD(matcher->runs)->sender = PEER_NONE;

@@ -45,8 +45,7 @@ static inline void *packet_take(struct packet *packet, size_t bytes)
 
 /* Takes pieces of that type until the packet ends. */
 #define PACKET_EACH(type, item, packet) \
-    for (type * (item);                 \
-         ((item) = PACKET_TAKE(packet, type));) /* NOLINT(bugprone-macro-parentheses) */
+    for (__typeof__(type) *(item); ((item) = PACKET_TAKE(packet, type));)
 
 void packet_add_bytes(struct packet *packet, const void *data, size_t bytes);
 
