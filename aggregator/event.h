@@ -42,7 +42,10 @@ struct event {
     union {
         uint64_t request; /* until requests_sweep */
         struct {
-            uint32_t activity;     /* what the main thread did before this row */
+            union {                  /* set by activities_sweep */
+                uint32_t activity;   /* what the main thread did before this row of its own */
+                uint32_t after_main; /* of any other row: how far back the last of those lies */
+            };
             uint32_t waits_before; /* how many of the process's waits are of earlier rows */
         };
     };

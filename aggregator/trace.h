@@ -157,7 +157,7 @@ struct trace {
     VECTOR(struct code_source) code_sources; /* beside its `code_objects` */
     struct map known;                        /* finds the items of the tables above while reading */
     struct map primary_of_rank;              /* to 1 + a process */
-    uint64_t group_members;                  /* allocated so far */
+    uint64_t group_members;                  /* of all groups together */
     size_t shared_names;                     /* how many of the summary's all workers have */
     bool restored; /* from a job.h5, so that each rank's window and ending are known already */
 };
@@ -244,6 +244,33 @@ static inline int32_t group_world_rank(const struct group *group, int32_t rank)
 static inline bool event_is_main(const struct process *process, const struct event *event)
 {
     return event->thread == process->main_thread && !(event->flags & ROW_EXTRA);
+}
+
+/* The last such row before `event`, or NULL. These two take time in the logarithm of the rows that
+ * they pass, at most. They are for a primary process, after activities_sweep. */
+static inline const struct event *event_previous_main(const struct process *process,
+                                                      const struct event *event)
+{
+    if (event == process->events)
+        return NULL;
+    if (event_is_main(process, --event))
+        return event;
+    return event->after_main <= event - process->events ? event - event->after_main : NULL;
+}
+
+/* The first at or after `event`. The row that closes a process is one. */
+static inline const struct event *event_next_main(const struct process *process,
+                                                  const struct event *event)
+{
+    const struct event *end = process->events + process->event_count;
+    for (ptrdiff_t reach = 1; !event_is_main(process, event);) {
+        bool passes_none =
+            reach == 1 || (reach < end - event && !event_is_main(process, event + reach) &&
+                           event[reach].after_main > reach);
+        event += passes_none ? reach : 0;
+        reach = passes_none ? 2 * reach : reach / 2;
+    }
+    return event;
 }
 
 /* The row's wait, or NULL. */

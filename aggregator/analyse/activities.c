@@ -111,11 +111,15 @@ static void measure_process(struct activities *activities, const struct trace *t
         row->trace_end_ns == UNKNOWN ? row->end_ns : min_i64(row->end_ns, row->trace_end_ns);
     struct walker walker = {.time_ns = process->start_ns};
     bool paused = false;
+    uint32_t after_main = 0;
     PROCESS_EACH_EVENT (event, process) {
         bool switches = event->action == ACTION_PAUSE || event->action == ACTION_RESUME;
         paused = switches ? event->action == ACTION_PAUSE : paused;
-        if (!event_is_main(process, event))
+        after_main = event_is_main(process, event) ? 0 : after_main + 1;
+        if (after_main) {
+            event->after_main = after_main;
             continue;
+        }
         /* Nothing is seen before MPI_Init, while paused, or after MPI_Finalize. */
         if (walker.time_ns >= start_ns && event->entry_ns <= end_ns && paused == switches)
             measure_row(activities, process, &walker, event);

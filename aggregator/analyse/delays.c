@@ -74,9 +74,7 @@ static int64_t last_meeting_ns(const struct delays *delays, const struct process
                                const struct event *row, uint32_t other, int64_t met_ns,
                                int64_t before_ns)
 {
-    for (uint64_t steps = 0; row-- > process->events && row->exit_ns > met_ns;) {
-        if (!event_is_main(process, row))
-            continue;
+    for (uint64_t steps = 0; (row = event_previous_main(process, row)) && row->exit_ns > met_ns;) {
         int64_t meeting_ns = steps++ < delays->look_back_rows
                                  ? meeting_at(delays, process, row, other)
                                  : row->exit_ns;
@@ -121,13 +119,17 @@ static uint32_t add_waits(struct packet *packet, const struct process *late, uin
     uint32_t count = 0;
     for (uint32_t index = end; index-- > 0;) {
         struct wait *wait = &late->waits[index];
+        if (!wait->is_main) {
+            index = wait->previous;
+            continue;
+        }
         const struct event *row = &late->events[wait->row];
         if (row->exit_ns <= stretch.start_ns)
             break;
         int64_t end_ns = min_i64(row->exit_ns, wait->until_ns);
         int64_t overlap_ns =
             min_i64(end_ns, stretch.end_ns) - max_i64(row->entry_ns, stretch.start_ns);
-        if (!wait->is_main || wait->turn_ns >= question->turn_ns || overlap_ns <= 0)
+        if (wait->turn_ns >= question->turn_ns || overlap_ns <= 0)
             continue;
         double share_ns =
             (double)wait->wait_ns * (double)overlap_ns / (double)(end_ns - row->entry_ns);

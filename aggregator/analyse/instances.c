@@ -32,15 +32,15 @@ static bool is_combined(const struct sequence *sequence)
     return sequence->is_own && sequence->is_shared;
 }
 
-/* Returns whether any sequence goes on after `end`. */
-static bool send_home(const struct collectives *collectives, struct post *post, uint64_t first,
-                      uint64_t end)
+/* Returns how many sequences go on after `end`. */
+static int64_t send_home(const struct collectives *collectives, struct post *post, uint64_t first,
+                         uint64_t end)
 {
-    bool more = false;
+    int64_t more = 0;
     VECTOR_EACH (sequence, collectives->sequences) {
         if (!is_combined(sequence) || sequence->count <= first)
             continue;
-        more |= sequence->count > end;
+        more += sequence->count > end;
         spill_pace();
         for (uint64_t at = first; at < min_u64(end, sequence->count); at += BLOCK_INSTANCES) {
             struct block block = {sequence->key, (uint32_t)at,
@@ -87,14 +87,11 @@ void instances_combine(struct collectives *collectives, struct team *team, insta
     VECTOR_EACH (sequence, collectives->sequences)
         combined += is_combined(sequence);
     combined = team_max(team, combined);
-    if (!combined)
-        return;
-    uint64_t step =
-        (uint64_t)max_i64(1, ROUND_INSTANCES / BLOCK_INSTANCES / combined) * BLOCK_INSTANCES;
     struct post post = post_create(team);
-    bool more = true;
-    for (uint64_t first = 0; more; first += step) {
-        more = post_exchange(&post, send_home(collectives, &post, first, first + step));
+    for (uint64_t end = 0; combined;) {
+        uint64_t first = end;
+        end += (uint64_t)max_i64(1, ROUND_INSTANCES / BLOCK_INSTANCES / combined) * BLOCK_INSTANCES;
+        combined = post_exchange(&post, send_home(collectives, &post, first, end));
         fold_and_return(&post, fold);
         post_exchange(&post, 0);
         for (uint32_t worker = 0; worker < team->size; worker++) {

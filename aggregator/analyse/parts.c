@@ -11,7 +11,6 @@ struct builder {
     struct tally tally;
     struct map places; /* of one process's parts */
     size_t found;      /* the row of the last search */
-    const struct event *skipped[2];
 };
 
 static void add_part(struct builder *builder, int32_t rank, uint32_t activity, enum part_kind kind,
@@ -51,22 +50,6 @@ static const struct event *first_ending_after(struct builder *builder,
     return &events[first];
 }
 
-/* The main thread's row at or after `event`. It remembers a run of other threads' rows, which may
- * be long, and which many samples and kernels may fall in. */
-static const struct event *next_main(struct builder *builder, const struct process *process,
-                                     const struct event *event)
-{
-    const struct event **skipped = builder->skipped;
-    const struct event *first = event;
-    while (!event_is_main(process, event))
-        event = event >= skipped[0] && event < skipped[1] ? skipped[1] : event + 1;
-    if (event - first > skipped[1] - skipped[0] || (first > skipped[1] && event > first)) {
-        skipped[0] = first;
-        skipped[1] = event;
-    }
-    return event;
-}
-
 static void add_samples(struct builder *builder, const struct process *process)
 {
     struct trace *trace = builder->trace;
@@ -75,7 +58,7 @@ static void add_samples(struct builder *builder, const struct process *process)
         if (series->kind != COUNTER_ADDRESS)
             continue;
         const struct event *next =
-            next_main(builder, process, first_ending_after(builder, process, sample->time_ns));
+            event_next_main(process, first_ending_after(builder, process, sample->time_ns));
         /* Spinning inside MPI, or for the GPU, is no work of the program's. */
         if (!next->activity || (sample->time_ns >= next->entry_ns && next->action != ACTION_POLLS))
             continue;
@@ -97,7 +80,7 @@ static void add_device_work(struct builder *builder, const struct process *proce
             continue;
         for (const struct event *event = first_ending_after(builder, process, work->start_ns);
              event < last; event++) {
-            event = next_main(builder, process, event);
+            event = event_next_main(process, event);
             if (event->entry_ns >= work->end_ns)
                 break;
             int64_t overlap_ns =
@@ -119,7 +102,6 @@ void parts_measure(struct activities *activities, struct trace *trace)
             continue;
         builder.found = 0;
         spill_pace();
-        builder.skipped[0] = builder.skipped[1] = process->events;
         if (!process->main_is_unsampled)
             add_samples(&builder, process);
         add_device_work(&builder, process);

@@ -23,17 +23,11 @@ static inline void add(struct profile *profile, uint32_t activity, int64_t time_
     profile->time_ns[activity] += time_ns;
 }
 
-struct event *profile_anchor(const struct process *process, struct event *event)
+const struct event *profile_anchor(const struct process *process, const struct event *event)
 {
-    while (event->flags & ROW_EXTRA && event->thread == process->main_thread &&
-           event > process->events) {
-        do
-            event--;
-        while (event->thread != process->main_thread && event > process->events);
-    }
-    while (!event_is_main(process, event))
-        event++;
-    return event;
+    bool is_extra = event->flags & ROW_EXTRA && event->thread == process->main_thread;
+    const struct event *call = is_extra ? event_previous_main(process, event) : NULL;
+    return call ? call : event_next_main(process, event);
 }
 
 /* Adds the part of the row itself that lies in the span. Returns the time that this accounts for.
@@ -64,11 +58,9 @@ void profile_add(struct profile *profile, const struct activities *activities,
     /* Each row stands for the time since the exit of the row before it. */
     const struct event *event = anchor;
     for (int64_t end_ns = to_ns; event;) {
-        const struct event *earlier = event;
-        do {
-            spill_pass(earlier, sizeof *earlier);
-            earlier = earlier > process->events ? earlier - 1 : NULL;
-        } while (earlier && !event_is_main(process, earlier));
+        const struct event *earlier = event_previous_main(process, event);
+        if (((uintptr_t)earlier ^ (uintptr_t)event) >= MIB)
+            spill_pace();
         int64_t start_ns = min_i64(to_ns, earlier ? max_i64(earlier->exit_ns, from_ns) : from_ns);
         add(profile, activities_before(activities, event),
             end_ns - start_ns - add_row(profile, activities, process, event, from_ns, to_ns));

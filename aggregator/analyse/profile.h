@@ -25,7 +25,7 @@ static inline void profile_reset(struct profile *profile)
 }
 
 /* The main thread's row at or after `event`. For an extra row, that is its call. */
-struct event *profile_anchor(const struct process *process, struct event *event);
+const struct event *profile_anchor(const struct process *process, const struct event *event);
 
 /* Adds what the thread did from `from_ns` to `to_ns`, waiting aside. `anchor` is a row of the main
  * thread that ends at or after `to_ns`. */

@@ -4,15 +4,6 @@
 
 #define SHORTEST_HANG_NS (250 * NS_PER_MS)
 
-static const struct event *previous_main(const struct process *process, const struct event *event)
-{
-    while (event > process->events) {
-        if (event_is_main(process, --event))
-            return event;
-    }
-    return NULL;
-}
-
 /* Whether the process has hardly used a CPU, and no GPU, since then. False where nothing tells. */
 static bool has_slept_since(const struct trace *trace, const struct process *process,
                             int64_t since_ns)
@@ -37,9 +28,10 @@ static bool has_slept_since(const struct trace *trace, const struct process *pro
 static const struct event *blocking_call(const struct trace *trace, const struct process *process,
                                          int64_t *since_ns)
 {
-    const struct event *last = previous_main(process, &process->events[process->event_count - 1]);
+    const struct event *last =
+        event_previous_main(process, &process->events[process->event_count - 1]);
     const struct event *open = last && last->flags & ROW_UNFINISHED ? last : NULL;
-    const struct event *poll = open ? previous_main(process, open) : last;
+    const struct event *poll = open ? event_previous_main(process, open) : last;
     const struct event *call = open;
     *since_ns = open ? open->entry_ns : last ? last->exit_ns : process->start_ns;
     if (!poll || poll->action != ACTION_POLLS ||
@@ -50,7 +42,7 @@ static const struct event *blocking_call(const struct trace *trace, const struct
     int64_t inside_ns = 0;
     int64_t first_ns = poll->entry_ns;
     for (const struct event *run = poll; run && run->action == ACTION_POLLS;
-         run = previous_main(process, run)) {
+         run = event_previous_main(process, run)) {
         inside_ns += run->inside_ns;
         first_ns = min_i64(first_ns, run->entry_ns);
     }
@@ -84,7 +76,7 @@ static char *describe(const struct trace *trace, const struct process *process,
     } else {
         const struct event *last = &process->events[process->event_count - 1];
         while (last && !action_is_mpi(last->action))
-            last = previous_main(process, last);
+            last = event_previous_main(process, last);
         text_add(&text, "%s",
                  call                             ? "waiting for the GPU"
                  : process->ending == ENDING_EXIT ? "exited"
@@ -104,7 +96,7 @@ static bool is_finalising(const struct process *process)
 {
     const struct event *last = &process->events[process->event_count - 1];
     while (last && !action_is_mpi(last->action))
-        last = previous_main(process, last);
+        last = event_previous_main(process, last);
     return last && last->action == ACTION_FINALIZE;
 }
 

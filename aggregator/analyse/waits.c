@@ -17,6 +17,9 @@ struct search {
     struct trace *trace;
     struct process *process;
     uint64_t first_wait; /* of the process, in the trace's spill */
+    /* The row that was charged last and its call, which may end thousands of requests: */
+    const struct event *charged_row;
+    struct event *charged_call;
 };
 
 const char *waits_pattern_name(enum wait_pattern pattern)
@@ -149,7 +152,10 @@ static void charge_call(struct search *search, struct event *row, const struct c
     const struct event *first = search->process->events;
     struct event *call = row;
     while (call > first && (call->thread != row->thread || call->flags & ROW_EXTRA))
-        call--;
+        call = call == search->charged_row && call->thread == row->thread ? search->charged_call
+                                                                          : call - 1;
+    search->charged_row = row;
+    search->charged_call = call;
     offer(search, call, row, cause);
     /* The tests and probes that led up to the call were waiting for the same thing. */
     for (ptrdiff_t back = 1; back <= min_i64(FURTHEST_POLL, call - first); back++) {
