@@ -39,10 +39,15 @@ static ALWAYS_INLINE bool walk_on(struct walk *walk)
 }
 
 static struct collective_call describe_call(const struct collectives *collectives,
+                                            const struct trace *trace,
                                             const struct process *process,
                                             const struct event *event)
 {
-    uint16_t persistent = collectives->sequences.items[event->sequence].operation;
+    uint16_t persistent =
+        collectives->sequences.items[event->sequence].is_persistent
+            ? (uint16_t)map_get(&collectives->preparers,
+                                map_pair(event->sequence, trace_number(trace, process)))
+            : 0;
     return (struct collective_call){process->rank, event->peer, event->site,
                                     persistent ? persistent : event->operation,
                                     event->peer == process->rank};
@@ -71,7 +76,7 @@ static inline void arrive(struct collectives *collectives, struct trace *trace,
     const struct event *completion = event_completion(event);
     fold_arrivals(
         instance,
-        &(struct instance){.first = describe_call(collectives, process, event),
+        &(struct instance){.first = describe_call(collectives, trace, process, event),
                            .pivot = trace_ref(trace, process, event),
                            .pivot_entry_ns = event->entry_ns,
                            .pivot_done_ns = order_done_ns(event),
@@ -110,7 +115,7 @@ static inline void check(struct collectives *collectives, struct trace *trace,
     const struct instance *instance = collectives_instance(collectives, event);
     struct sequence *sequence = &collectives->sequences.items[event->sequence];
     const struct collective_call calls[2] = {instance->first,
-                                             describe_call(collectives, process, event)};
+                                             describe_call(collectives, trace, process, event)};
     if (trace->operations.items[calls[0].operation].family !=
             trace->operations.items[calls[1].operation].family ||
         (calls[0].root >= 0 && calls[1].root >= 0 && calls[0].root != calls[1].root))
@@ -206,4 +211,5 @@ void collectives_clear(struct collectives *collectives)
     map_clear(&collectives->sequence_places);
     map_clear(&collectives->memberships);
     map_clear(&collectives->call_counts);
+    map_clear(&collectives->preparers);
 }

@@ -34,10 +34,10 @@ struct sequence {
     uint64_t key; /* the same on all workers */
     uint64_t first_instance;
     uint32_t communicator;
-    uint32_t count;     /* the most calls that a rank made */
-    uint32_t fewest;    /* among the ranks that were recorded to their exit */
-    uint32_t trusted;   /* instances from this one on are not matched */
-    uint16_t operation; /* of a persistent one; else 0 */
+    uint32_t count;   /* the most calls that a rank made */
+    uint32_t fewest;  /* among the ranks that were recorded to their exit */
+    uint32_t trusted; /* instances from this one on are not matched */
+    bool is_persistent;
     uint16_t epoch;
     bool is_own;    /* a process of this worker is in it; only then has it instances */
     bool is_shared; /* so is one of another */
@@ -60,6 +60,8 @@ struct collectives {
     struct spill attendances; /* of this worker's processes, in order */
     struct map memberships;   /* holds a key for each rank and context in which it has a call */
     struct map call_counts;   /* the leader's: by sequence and process */
+    struct map
+        preparers; /* by persistent sequence and own process: the function that prepared it */
 };
 
 struct collectives collectives_create(void);

@@ -107,7 +107,7 @@ static void start(struct handles *handles, struct event *events, size_t index)
     event->tag = model->tag;
     event->bytes = model->bytes;
     event->communicator = model->communicator;
-    /* Until collectives_match; the tag says which request of the communicator it is. */
+    /* Until sequences_sweep; the tag says which request of the communicator it is. */
     if (event->action == ACTION_POST_COLLECTIVE)
         event->instance = model->operation;
     post(handles, events, index);

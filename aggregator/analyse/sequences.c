@@ -7,7 +7,7 @@ struct membership {
     uint32_t process;
     uint32_t communicator;
     uint32_t count;
-    uint16_t operation;
+    bool is_persistent;
     uint16_t epoch;
 };
 
@@ -22,7 +22,7 @@ static uint32_t place_of(struct collectives *collectives, const struct membershi
             (struct sequence){.key = membership->key,
                               .communicator = membership->communicator,
                               .fewest = UINT32_MAX,
-                              .operation = membership->operation,
+                              .is_persistent = membership->is_persistent,
                               .epoch = membership->epoch};
     return (uint32_t)place;
 }
@@ -46,9 +46,12 @@ static void number_process(struct analysis *analysis, void *state, struct proces
         if (place == memberships->count)
             *VECTOR_ADD(*memberships) =
                 (struct membership){key, trace_number(trace, process), event->communicator,
-                                    0,   (uint16_t)event->instance,    event->epoch};
+                                    0,   event->instance != 0,         event->epoch};
         struct membership *membership = &memberships->items[place];
         event->sequence = place_of(collectives, membership);
+        if (event->instance)
+            map_set(&collectives->preparers, map_pair(event->sequence, membership->process),
+                    event->instance);
         event->instance = membership->count++;
         *(struct attendance *)spill_append(&collectives->attendances) =
             (struct attendance){membership->process, (uint32_t)(event - process->events)};

@@ -6,6 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#if OMPI_MAJOR_VERSION < 5
+#include <mpi-ext.h>
+#define MPI_Barrier_init MPIX_Barrier_init
+#define MPI_Bcast_init MPIX_Bcast_init
+#endif
+
 enum {
     LARGE_BYTES = 1 << 20,
     RANKS = 3,
@@ -67,6 +73,18 @@ static void mismatch(void)
         MPI_Allreduce(&rank, buffer, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
+/* The broadcast's root is among those that wait in the barrier. */
+static void prepared_mismatch(void)
+{
+    MPI_Request request;
+    if (rank == ODD_ONE)
+        MPI_Bcast_init(buffer, 1, MPI_CHAR, next, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    else
+        MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void asleep(void)
 {
     if (rank == ODD_ONE)
@@ -109,6 +127,7 @@ int main(int argc, char **argv)
                   {"probing", probing},
                   {"wildcard", wildcard},
                   {"mismatch", mismatch},
+                  {"prepared_mismatch", prepared_mismatch},
                   {"asleep", asleep},
                   {"exited", exited},
                   {"finalising", finalising},

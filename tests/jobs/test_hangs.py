@@ -22,6 +22,7 @@ SCENES = {
     "probing": ("deadlock", [0, 1, 2], "polling with MPI_Iprobe", ["1", "2", "0"]),
     "wildcard": ("deadlock", [0, 1, 2], "none is left to act", ["", "", ""]),
     "mismatch": ("deadlock", [0, 1, 2], "while rank 1 called MPI_Barrier", ["", "", ""]),
+    "prepared_mismatch": ("deadlock", [0, 1, 2], "Bcast_init with root 2", ["", "", ""]),
     "asleep": ("never_arrived", [1], "outside MPI after MPI_Barrier at main", ["1", "", "1"]),
     "exited": ("never_arrived", [1], "exited after MPI_Barrier at main", ["1", "", "1"]),
     "finalising": ("deadlock", [0, 1], "in MPI_Finalize", ["1", "0,2", "1"]),
