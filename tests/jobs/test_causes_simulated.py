@@ -4,10 +4,14 @@ TEST_FIRST_SEED picks other jobs, and TEST_SEED_COUNT more of them. With -s the 
 """
 import os
 import random
+import re
 import shutil
 
+import pytest
+
+from support.caller import notes_of
 from support.product import report
-from support.simulator import INIT_NS
+from support.simulator import INIT_NS, Clock, Do, Rank, simulate
 from support.synthetic import CPU_CAUSES, GPU_CAUSES, PATTERNS, STYLES, generate
 
 FIRST_SEED = int(os.environ.get("TEST_FIRST_SEED", 0))
@@ -109,3 +113,36 @@ def test_balanced_jobs_raise_no_finding(output):
         shutil.rmtree(output)
     print(*alarms, f"{len(alarms)} of {len(seeds)} raise a finding", sep="\n")
     assert not alarms
+
+
+def test_a_function_that_others_reach_by_other_calls_is_compared_by_its_samples(output):
+    """All ranks begin alike. After the first steps, only rank 0 still calls from the same sites."""
+    def step(rank):
+        work = Do("work", name="compute_forces", amount=6e6 if rank == 0 else 3e6, size=100)
+        if rank == 0:
+            return [work, Do("MPI_Barrier", 1)]
+        return [work, Do("MPI_Barrier", 1, last_step=19), Do("MPI_Barrier", 5, first_step=20)]
+    simulate(output, [Rank(step(rank)) for rank in range(4)], [Clock()], 100,
+             sample_period_ns=618_034)
+    finding = report(output)["findings"][0]
+    assert (finding["ranks"], finding["cause"]) == ([0], "compute_forces")
+    times = re.search(r"spent ([\d.]+) ms in compute_forces, by its samples, against ([\d.]+) ms",
+                      finding["text"])
+    assert times, finding["text"]
+    assert [float(time) for time in times.groups()] == pytest.approx([600, 300], rel=0.01)
+
+
+@pytest.mark.parametrize("preemptions_hz, cpu_share, is_contended", [
+    (100, 0.5, True), (100, 1, False), (10, 0.5, False), (100, 0, False), (500, 1, True)])
+def test_starved_ranks_get_no_finding_for_a_small_imbalance(output, preemptions_hz, cpu_share,
+                                                            is_contended):
+    """Gauges of whole numbers stand in for the two counters' rates, so a half is a mean."""
+    def step(rank):
+        return [Do("work", amount=1.15e7 if rank == 1 else 1e7, size=100), Do("MPI_Barrier", 1),
+                Do("sample", name="involuntary_context_switches", amount=preemptions_hz),
+                Do("sample", name="cpu_time", amount=cpu_share > 0),
+                Do("sample", name="cpu_time", amount=cpu_share == 1)]
+    simulate(output, [Rank(step(rank)) for rank in range(4)], [Clock()], 50)
+    found = report(output)
+    assert ("compete for CPUs" in notes_of(found)) == is_contended
+    assert [finding["ranks"] for finding in found["findings"]] == ([] if is_contended else [[1]])
