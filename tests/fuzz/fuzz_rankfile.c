@@ -94,5 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         store_destroy(store);
     }
     job_report(choose(&choices, 4) == 0);
+    if (size % 4 == 0)
+        job_compare_workers();
     return 0;
 }

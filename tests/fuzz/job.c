@@ -48,6 +48,34 @@ const char *job_rank_path(int32_t rank)
     return path;
 }
 
+static char *merge_to_json(uint32_t workers)
+{
+    struct merge_request request = {.mode = MERGE_IN_MEMORY, .path = directory, .workers = workers};
+    struct merged merged;
+    struct error error;
+    if (!merge_obtain(&request, &merged, &error))
+        return memory_format("%s", error.text);
+    char *json = NULL;
+    size_t bytes = 0;
+    FILE *stream = open_memstream(&json, &bytes);
+    json_print(stream, merged.summary);
+    fclose(stream);
+    merged_clear(&merged);
+    return json;
+}
+
+void job_compare_workers(void)
+{
+    char *alone = merge_to_json(1);
+    char *together = merge_to_json(3);
+    if (strcmp(alone, together) != 0) {
+        fprintf(stderr, "one worker gives\n%s\nand three give\n%s\n", alone, together);
+        abort();
+    }
+    free(alone);
+    free(together);
+}
+
 void job_report(bool stores)
 {
     struct merge_request request = {.mode = stores ? MERGE_ALWAYS : MERGE_IN_MEMORY,

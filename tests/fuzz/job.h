@@ -13,4 +13,7 @@ const char *job_rank_path(int32_t rank);
 /* Merges and prints the job in every way. With `stores`, job.h5 must also read back. */
 void job_report(bool stores);
 
+/* Aborts unless three workers give the report that one does. */
+void job_compare_workers(void);
+
 #endif
