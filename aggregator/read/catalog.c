@@ -64,8 +64,8 @@ uint32_t catalog_group(struct trace *trace, struct group group, bool listed)
     if (place < trace->groups.count)
         return place;
     group.members = NULL;
+    trace->group_members += (uint64_t)group.size;
     if (listed) {
-        trace->group_members += (uint64_t)group.size;
         group.members = memory_array((size_t)group.size, sizeof *group.members);
         for (int32_t rank = 0; rank < group.size; rank++)
             group.members[rank] = PEER_UNKNOWN;

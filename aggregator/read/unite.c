@@ -70,9 +70,14 @@ static void pack(const struct trace *trace, struct packet *packet)
     __typeof__(model)(view) = {0};       \
     PACKET_VIEW_VECTOR((intake)->packet, view)
 
+static inline uint32_t common(const number_vector *numbers, uint32_t own)
+{
+    return own < numbers->count ? numbers->items[own] : 0;
+}
+
 static void rename_one(const struct numbering *new, name_id *name)
 {
-    *name = *name ? new->names.items[*name] : 0;
+    *name = common(&new->names, *name);
 }
 
 static void take_job(struct intake *intake)
@@ -85,12 +90,12 @@ static void take_job(struct intake *intake)
     summary->facts.size = max_i64(summary->facts.size, (int64_t)packet_take_number(intake->packet));
     NEXT_VECTOR(notes, intake, summary->notes);
     VECTOR_EACH (note, notes)
-        VECTOR_ADD(summary->notes)->text = new->names.items[note->text];
+        VECTOR_ADD(summary->notes)->text = common(&new->names, note->text);
     NEXT_VECTOR(nodes, intake, summary->nodes);
     NEXT_VECTOR(clocks, intake, trace->node_clocks);
     for (size_t node = 0; node < nodes.count; node++)
-        *VECTOR_ADD(new->nodes) = catalog_node(trace, new->names.items[nodes.items[node].host],
-                                               new->names.items[clocks.items[node]]);
+        *VECTOR_ADD(new->nodes) = catalog_node(trace, common(&new->names, nodes.items[node].host),
+                                               common(&new->names, clocks.items[node]));
     NEXT_VECTOR(probes, intake, trace->probes);
     VECTOR_EACH (probe, probes)
         *VECTOR_ADD(trace->probes) = *probe;
@@ -115,12 +120,12 @@ static void take_code(struct intake *intake)
     }
     NEXT_VECTOR(sites, intake, trace->sites);
     VECTOR_EACH (site, sites) {
-        site->module = new->modules.items[site->module];
+        site->module = common(&new->modules, site->module);
         *VECTOR_ADD(new->sites) = site->module ? catalog_site(trace, *site) : 0;
     }
     NEXT_VECTOR(places, intake, trace->code_places);
     VECTOR_EACH (place, places) {
-        place->module = new->modules.items[place->module];
+        place->module = common(&new->modules, place->module);
         *VECTOR_ADD(new->code_places) = place->module ? catalog_code_place(trace, *place) : 0;
     }
 }
@@ -142,8 +147,8 @@ static void take_communicators(struct intake *intake)
     }
     NEXT_VECTOR(sides, intake, trace->communicators);
     VECTOR_EACH (side, sides) {
-        side->local = new->groups.items[side->local];
-        side->peers = new->groups.items[side->peers];
+        side->local = common(&new->groups, side->local);
+        side->peers = common(&new->groups, side->peers);
         *VECTOR_ADD(new->communicators) =
             side > sides.items ? catalog_communicator(trace, *side) : 0;
     }
@@ -155,7 +160,7 @@ static void take_gpus(struct intake *intake)
     struct numbering *new = &intake->new;
     NEXT_VECTOR(devices, intake, trace->summary->devices);
     VECTOR_EACH (device, devices) {
-        device->node = new->nodes.items[device->node];
+        device->node = common(&new->nodes, device->node);
         rename_one(new, &device->address);
         rename_one(new, &device->model);
         *VECTOR_ADD(new->devices) = catalog_device(trace, *device);
@@ -171,7 +176,7 @@ static void take_gpus(struct intake *intake)
     }
     NEXT_VECTOR(symbols, intake, trace->summary->symbols);
     VECTOR_EACH (symbol, symbols) {
-        symbol->code_object = new->code_objects.items[symbol->code_object];
+        symbol->code_object = common(&new->code_objects, symbol->code_object);
         rename_one(new, &symbol->name);
         catalog_symbol(trace, *symbol);
     }
@@ -179,7 +184,7 @@ static void take_gpus(struct intake *intake)
 
 static void renumber_device(const struct numbering *new, int32_t *device)
 {
-    *device = *device >= 0 ? (int32_t) new->devices.items[*device] : -1;
+    *device = *device >= 0 ? (int32_t)common(&new->devices, (uint32_t)*device) : -1;
 }
 
 static void take_process(struct intake *intake, const struct process *packed)
@@ -187,7 +192,7 @@ static void take_process(struct intake *intake, const struct process *packed)
     const struct numbering *new = &intake->new;
     struct process *process = VECTOR_ADD(intake->trace->processes);
     *process = *packed;
-    process->node = new->nodes.items[process->node];
+    process->node = common(&new->nodes, process->node);
     rename_one(new, &process->command);
     rename_one(new, &process->affinity);
     rename_one(new, &process->job);
@@ -196,13 +201,13 @@ static void take_process(struct intake *intake, const struct process *packed)
     process->notes = (__typeof__(process->notes)){0};
     NEXT_VECTOR(totals, intake, process->capped_totals);
     VECTOR_EACH (total, totals) {
-        total->id = (total->subject == TOTAL_OF_KERNEL ? new->names.items
-                                                       : new->operations.items)[total->id];
+        total->id =
+            common(total->subject == TOTAL_OF_KERNEL ? &new->names : &new->operations, total->id);
         *VECTOR_ADD(process->capped_totals) = *total;
     }
     NEXT_VECTOR(notes, intake, process->notes);
     VECTOR_EACH (note, notes)
-        *VECTOR_ADD(process->notes) = new->names.items[*note];
+        *VECTOR_ADD(process->notes) = common(&new->names, *note);
 }
 
 static void take_processes(struct intake *intake)
@@ -242,9 +247,9 @@ static void renumber_events(const struct trace *own, const struct numbering *new
                     process->event_count) {
             const number_vector *objects =
                 action_is_mpi(event->action) ? &new->communicators : &new->names;
-            event->communicator = objects->items[event->communicator];
-            event->site = new->sites.items[event->site];
-            event->operation = (uint16_t) new->operations.items[event->operation];
+            event->communicator = common(objects, event->communicator);
+            event->site = common(&new->sites, event->site);
+            event->operation = (uint16_t)common(&new->operations, event->operation);
         }
     }
 }
@@ -256,11 +261,11 @@ static void renumber_rows(const struct trace *own, const struct numbering *new)
         rename_one(new, &event->name);
         renumber_device(new, &event->device);
         if (event->code_object)
-            event->code_object = new->code_objects.items[event->code_object - 1] + 1;
+            event->code_object = common(&new->code_objects, event->code_object - 1) + 1;
     }
     SPILL_EACH (sample, (struct sample *)own->samples.data, own->samples.count) {
         if (own->series.items[sample->series].kind == COUNTER_ADDRESS)
-            sample->site = new->code_places.items[sample->site];
+            sample->site = common(&new->code_places, sample->site);
         sample->series += new->series_before;
     }
 }

@@ -61,8 +61,13 @@ void team_gather(struct team *team, struct packet *packet);
 
 /* The same for the items of a vector, whose size is a multiple of 8. */
 void team_pool_items(struct team *team, void *vector, size_t item_bytes, bool for_all);
-#define TEAM_SHARE(team, vector) team_pool_items(team, &(vector), sizeof *(vector).items, true)
-#define TEAM_GATHER(team, vector) team_pool_items(team, &(vector), sizeof *(vector).items, false)
+#define TEAM_POOL(team, vector, for_all)                                                          \
+    do {                                                                                          \
+        _Static_assert(sizeof *(vector).items % 8 == 0, "padding would part the workers' items"); \
+        team_pool_items(team, &(vector), sizeof *(vector).items, for_all);                        \
+    } while (0)
+#define TEAM_SHARE(team, vector) TEAM_POOL(team, vector, true)
+#define TEAM_GATHER(team, vector) TEAM_POOL(team, vector, false)
 
 /* Gives the others the leader's bytes. */
 void team_broadcast(struct team *team, void *data, size_t bytes);
