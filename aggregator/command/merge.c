@@ -28,27 +28,35 @@ static const struct flag *list_flags(void)
     return flags;
 }
 
-static int read_flags(const struct command_line *line, struct merge_request *request)
+/* Returns an exit status. */
+static int read_flags(const struct command_line *line, struct merge_request *request,
+                      struct error *error)
 {
     const char *workers = cli_value(line, "workers");
     const char *memory = cli_value(line, "memory");
     char *end = NULL;
-    struct error error;
     long long count = workers ? strtoll(workers, &end, 10) : 0;
-    if (workers && (*end || count < 1 || count > MERGE_WORKER_LIMIT))
-        return cli_complain(EXIT_USAGE, "--workers: '%s' is not a number from 1 to %d", workers,
-                            MERGE_WORKER_LIMIT);
     request->workers = (uint32_t)count;
-    if (memory && !quantity_parse_size(memory, &request->memory_bytes, &error))
-        return cli_complain(EXIT_USAGE, "--memory: %s", error.text);
-    if (memory && request->memory_bytes < MERGE_LEAST_MEMORY_BYTES)
-        return cli_complain(EXIT_USAGE, "--memory: '%s' is less than %s", memory,
-                            text_size(MERGE_LEAST_MEMORY_BYTES).words);
     request->scratch = cli_value(line, "scratch");
-    if (request->scratch && access(request->scratch, W_OK | X_OK) != 0)
-        return cli_complain(EXIT_FAILED, "cannot write to %s: %s", request->scratch,
-                            strerror(errno));
     request->output = cli_value(line, "output");
+    if (workers && (*end || count < 1 || count > MERGE_WORKER_LIMIT)) {
+        error_format(error, "--workers: '%s' is not a number from 1 to %d", workers,
+                     MERGE_WORKER_LIMIT);
+        return EXIT_USAGE;
+    }
+    if (memory && !quantity_parse_size(memory, &request->memory_bytes, error)) {
+        error_prefix(error, "--memory");
+        return EXIT_USAGE;
+    }
+    if (memory && request->memory_bytes < MERGE_LEAST_MEMORY_BYTES) {
+        error_format(error, "--memory: '%s' is less than %s", memory,
+                     text_size(MERGE_LEAST_MEMORY_BYTES).words);
+        return EXIT_USAGE;
+    }
+    if (request->scratch && access(request->scratch, W_OK | X_OK) != 0) {
+        error_format(error, "cannot write to %s: %s", request->scratch, strerror(errno));
+        return EXIT_FAILED;
+    }
     return EXIT_DONE;
 }
 
@@ -68,31 +76,83 @@ static int lead(const struct command_line *line, struct merge_request *request)
     return EXIT_DONE;
 }
 
+/* A script may give each task a job of its own to merge. */
+static bool have_one_job(const struct command_line *line, struct team *team)
+{
+    static const char *const flags[] = {"step", "run", "output"};
+    const char *path = line->operands[0];
+    char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
+    struct text own = {0};
+    text_add(&own, "%s\n%s", directory ? directory : "", path);
+    for (size_t index = 0; index < COUNT_OF(flags); index++) {
+        const char *value = cli_value(line, flags[index]);
+        text_add(&own, "\n%s", value ? value : "");
+    }
+    struct packet leaders = {0};
+    if (team_leads(team))
+        packet_add_text(&leaders, own.data);
+    team_share(team, &leaders);
+    bool same = strcmp(own.data, packet_take_text(&leaders)) == 0;
+    packet_clear(&leaders);
+    free(own.data);
+    free(directory);
+    return !team_max(team, !same);
+}
+
+/* Where the leader cannot read it either, that is the one thing to say. */
+static bool can_all_read(struct team *team, const char *path, struct error *error)
+{
+    bool readable = access(path, R_OK) == 0 ||
+                    FAIL(error, "task %u cannot read %s: %s", team->worker, path, strerror(errno));
+    return team_max(team, team_leads(team) && !readable) || team_agree(team, readable, error);
+}
+
+/* `status` and `error` are those of this task's flags. */
+static int lead_or_refuse(const struct command_line *line, struct merge_request *request,
+                          int status, const struct error *error)
+{
+    return status == EXIT_DONE ? lead(line, request) : cli_complain(status, "%s", error->text);
+}
+
+/* Only the leader tells of a failure, and only its status shows one. */
+static int work_together(const struct command_line *line, struct merge_request *request, int status,
+                         struct error *error)
+{
+    struct team *team = request->team;
+    team_agree(team, status == EXIT_DONE, error);
+    status = (int)team_max(team, status);
+    if (!team_leads(team)) {
+        crew_follow(team);
+        return EXIT_DONE;
+    }
+    status = lead_or_refuse(line, request, status, error);
+    crew_dismiss(team);
+    return status;
+}
+
 static int run(const struct command_line *line)
 {
     struct merge_request request = {.mode = MERGE_ALWAYS, .path = line->operands[0]};
-    int status = read_flags(line, &request);
-    if (status != EXIT_DONE)
-        return status;
+    struct error error = {""};
+    int status = read_flags(line, &request, &error);
     uint32_t task = 0;
     uint32_t tasks = team_launched_tasks(&task);
     if (request.workers || tasks == 1)
-        return lead(line, &request);
+        return lead_or_refuse(line, &request, status, &error);
 
-    struct error error;
-    request.team = team_join(cli_value(line, "mpi-library"), &error);
-    if (!request.team && task == 0)
-        cli_complain(EXIT_DONE, "task 0 merges without the other %u: %s", tasks - 1, error.text);
-    if (!request.team)
-        return task == 0 ? lead(line, &request) : EXIT_DONE;
-    if (team_leads(request.team)) {
-        status = lead(line, &request);
-        crew_dismiss(request.team);
-    } else {
-        crew_follow(request.team);
+    struct error obstacle;
+    struct team *team = team_join(cli_value(line, "mpi-library"), &obstacle);
+    bool has_own_job = team && !have_one_job(line, team);
+    if (team && !has_own_job && can_all_read(team, request.path, &obstacle)) {
+        request.team = team;
+        status = work_together(line, &request, status, &error);
+        team_end(team);
+        return status;
     }
-    team_end(request.team);
-    return status;
+    team_end(team);
+    if (!has_own_job && task == 0 && status == EXIT_DONE)
+        cli_complain(EXIT_DONE, "task 0 merges without the other %u: %s", tasks - 1, obstacle.text);
+    return has_own_job || task == 0 ? lead_or_refuse(line, &request, status, &error) : EXIT_DONE;
 }
 
 const struct command merge_command = {

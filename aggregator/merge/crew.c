@@ -90,8 +90,10 @@ void crew_follow(struct team *team)
         struct packet packet = {0};
         team_share(team, &packet);
         struct orders *orders = PACKET_TAKE(&packet, struct orders);
-        if (!orders)
+        if (!orders) {
+            packet_clear(&packet);
             return;
+        }
         orders->settings.team = team;
         orders->settings.writer = packet_take_text(&packet);
         orders->settings.scratch = packet_take_text(&packet);
@@ -99,6 +101,11 @@ void crew_follow(struct team *team)
         /* The leader has every failure too, and tells of it. */
         struct error error;
         bool written = false;
+        /* The output may be on a disk of the leader's node. */
+        const char *own_scratch =
+            access(orders->settings.scratch, W_OK | X_OK) == 0 ? NULL : scratch_create(NULL, NULL);
+        if (own_scratch)
+            orders->settings.scratch = own_scratch;
         summary_destroy(work(orders, &written, &error));
         step_destroy(orders->step);
         packet_clear(&packet);
@@ -128,20 +135,22 @@ static void give_orders(const struct orders *orders)
 struct summary *crew_lead(const struct merge_request *request, struct step *step,
                           const char *scratch, const char *draft, struct error *error)
 {
-    struct team *forked =
-        request->team ? NULL : team_fork(choose_workers(request, step), crew_follow);
-    struct orders orders = {{forked ? forked : request->team, request->writer,
-                             request->scratch ? request->scratch : scratch, request->run},
-                            step,
-                            spill_bytes_each(request, forked ? forked->size : 1),
-                            draft};
+    bool forks = !request->team;
+    struct team *team =
+        forks ? team_fork(choose_workers(request, step), crew_follow) : request->team;
+    struct orders orders = {
+        {team, request->writer, request->scratch ? request->scratch : scratch, request->run},
+        step,
+        spill_bytes_each(request, forks ? team->size : 1),
+        draft};
     give_orders(&orders);
     bool written = false;
     struct summary *summary = work(&orders, &written, error);
-    if (forked)
-        crew_dismiss(forked);
+    if (forks)
+        crew_dismiss(team);
     written = written && (!draft || store_durably(draft, error));
-    team_end(forked);
+    if (forks)
+        team_end(team);
     if (!summary || written)
         return summary;
     error_prefix(error, "%s", request->output);

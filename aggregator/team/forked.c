@@ -154,6 +154,7 @@ struct team *team_fork(uint32_t size, void (*follow)(struct team *team))
     pid_t leader = getpid();
     /* If it were ignored, a lost child would go unnoticed. */
     signal(SIGCHLD, SIG_DFL);
+    memory_share_giving_up();
     fflush(NULL);
     for (team->size = 1; team->size < size; team->size++) {
         pid_t child = fork();

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef uintptr_t handle;
 
@@ -20,6 +21,7 @@ struct link {
                      void *from, const int *from_counts, const int *from_places, handle from_type,
                      handle communicator);
     int (*finalize)(void);
+    int (*abort)(handle communicator, int status);
     /* What is sent, and then what is received: */
     struct packet data[2];
     struct wire_label *labels[2];
@@ -43,9 +45,18 @@ static const struct {
     {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
 };
 
+static const struct link *joined;
+
+/* A command that is typed into the shell of `srun --pty` is not run by the other tasks. */
+static bool is_typed_into_task(void)
+{
+    return getenv("SLURM_PTY_PORT") && !getenv("OMPI_COMM_WORLD_SIZE") && isatty(STDIN_FILENO) &&
+           getsid(0) != getpid();
+}
+
 uint32_t team_launched_tasks(uint32_t *own)
 {
-    for (size_t row = 0; row < COUNT_OF(launchers); row++) {
+    for (size_t row = 0; row < COUNT_OF(launchers) && !is_typed_into_task(); row++) {
         const char *size = getenv(launchers[row].size);
         const char *number = getenv(launchers[row].own);
         if (size && number) {
@@ -63,9 +74,13 @@ static bool find_functions(struct link *link, void *library, struct error *error
         const char *name;
         void *pointer;
     } functions[] = {
-        {"MPI_Init_thread", &link->init_thread}, {"MPI_Comm_rank", &link->comm_rank},
-        {"MPI_Comm_size", &link->comm_size},     {"MPI_Alltoall", &link->alltoall},
-        {"MPI_Alltoallv", &link->alltoallv},     {"MPI_Finalize", &link->finalize},
+        {"MPI_Init_thread", &link->init_thread},
+        {"MPI_Comm_rank", &link->comm_rank},
+        {"MPI_Comm_size", &link->comm_size},
+        {"MPI_Alltoall", &link->alltoall},
+        {"MPI_Alltoallv", &link->alltoallv},
+        {"MPI_Finalize", &link->finalize},
+        {"MPI_Abort", &link->abort},
     };
     for (size_t row = 0; row < COUNT_OF(functions); row++) {
         void *address = dlsym(library, functions[row].name);
@@ -116,6 +131,7 @@ static void trade(struct team *team, const struct piece *to, struct piece *from)
 static void end(struct team *team)
 {
     struct link *link = team->link;
+    joined = NULL;
     link->finalize();
     for (size_t side = 0; side < 2; side++) {
         packet_clear(&link->data[side]);
@@ -124,6 +140,13 @@ static void end(struct team *team)
         free(link->places[side]);
     }
     free(link);
+}
+
+/* srun would leave the other tasks waiting for one that has given up. */
+static void end_the_others(void)
+{
+    if (joined)
+        joined->abort(joined->world, 1);
 }
 
 struct team *team_join(const char *library, struct error *error)
@@ -147,6 +170,8 @@ struct team *team_join(const char *library, struct error *error)
     }
     struct link *link = memory_array(1, sizeof *link);
     *link = found;
+    joined = link;
+    atexit(end_the_others);
     for (size_t side = 0; side < 2; side++) {
         packet_grow(&link->data[side], 0);
         link->labels[side] = memory_array((size_t)size, sizeof(struct wire_label));

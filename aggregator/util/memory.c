@@ -4,8 +4,31 @@
 
 #include <ctype.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum telling {
+    UNTOLD,
+    BEING_TOLD,
+    TOLD,
+};
+
+static atomic_int own_telling;
+/* It orders nothing but the one sentence before the others' exits. */
+static atomic_int *telling = &own_telling;
+
+void memory_share_giving_up(void)
+{
+    if (telling != &own_telling)
+        return;
+    void *shared =
+        mmap(NULL, sizeof *telling, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared != MAP_FAILED)
+        telling = shared;
+}
 
 void memory_give_up(const char *format, ...)
 {
@@ -17,7 +40,13 @@ void memory_give_up(const char *format, ...)
     for (char *byte = sentence; *byte; byte++)
         *byte = iscntrl((unsigned char)*byte) ? '?' : *byte;
     progress_end();
-    fprintf(stderr, "rankskew: %s\n", sentence);
+    if (atomic_compare_exchange_strong(telling, &(int){UNTOLD}, BEING_TOLD)) {
+        fprintf(stderr, "rankskew: %s\n", sentence);
+        atomic_store(telling, TOLD);
+    }
+    /* The leader's exit would kill a worker that is about to tell. */
+    for (int ms = 0; atomic_load(telling) != TOLD && ms < 1000; ms++)
+        usleep(1000);
     exit(1);
 }
 

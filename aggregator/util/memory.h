@@ -11,6 +11,9 @@
 /* Ends the command for lack of something that no part of it can go on without. */
 _Noreturn void memory_give_up(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Of this process and its later forks, only the first that gives up says why. */
+void memory_share_giving_up(void);
+
 /* Zeroed, and never NULL. */
 void *memory_array(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t item_bytes) __attribute__((returns_nonnull));

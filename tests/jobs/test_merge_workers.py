@@ -1,5 +1,7 @@
 """A merge by several workers, forked or launched, gives what one worker gives."""
 import os
+import pty
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -11,8 +13,8 @@ from support.caller import notes_of
 from support.jobfile import assert_workers_agree, differences
 from support.mounts import small_disk
 from support.mpis import MPIS, launch
-from support.product import (RANKSKEW, finish, mpirun, program, report, run, start, wait_until,
-                             warnings_in)
+from support.product import (RANKSKEW, finish, mpirun, need, program, report, run, start,
+                             wait_until, warnings_in)
 from support.synthetic import generate
 
 JOBS = {
@@ -129,6 +131,53 @@ def test_launched_tasks_fail_with_one_sentence(small):
     assert path.name in failure and "newer" in failure
 
 
+@pytest.mark.parametrize("flag, value, status", [("--memory", "1k", 2), ("--scratch", "/absent", 1)])
+def test_launched_tasks_refuse_a_setting_once(small, flag, value, status):
+    failure, = warnings_in(run(*mpirun(3, RANKSKEW, "merge", small, flag, value), status=status))
+    assert value in failure
+
+
+def test_tasks_with_jobs_of_their_own_merge_those(small, tmp_path):
+    for task in (0, 1):
+        shutil.copytree(small, tmp_path / f"job{task}")
+    run(*mpirun(2, "sh", "-c", f"{RANKSKEW} merge {tmp_path}/job$OMPI_COMM_WORLD_RANK"))
+    assert [len(report(tmp_path / f"job{task}/job.h5")["ranks"]) for task in (0, 1)] == [12, 12]
+
+
+def hidden_from_task_1(directory):
+    need(os.geteuid() == 0, "a mount namespace needs root")
+    return ["sh", "-c", f"""[ $OMPI_COMM_WORLD_RANK = 1 ] || exec "$@"
+            exec unshare --mount sh -c 'mount -t tmpfs none {directory} && exec "$@"' sh "$@"
+            """, "sh"]
+
+
+def test_a_job_that_only_the_first_task_sees_is_merged_whole(small, tmp_path):
+    (tmp_path / "local").mkdir()
+    moved = small.rename(tmp_path / "local" / "out")
+    warning, = warnings_in(run(*mpirun(2, *hidden_from_task_1(moved.parent), RANKSKEW, "merge",
+                                       moved, "-o", tmp_path / "job.h5")))
+    assert f"task 1 cannot read {moved}" in warning
+    assert report(tmp_path / "job.h5")["missing_ranks"] == []
+
+
+def test_a_task_that_gives_up_ends_the_step(cluster, large, tmp_path):
+    limit = '[ $SLURM_PROCID = 3 ] && trap "" XFSZ && set -- prlimit --fsize=9000000 "$@"; exec "$@"'
+    result = run(*cluster.srun("sh", "-c", limit, "sh", RANKSKEW, "merge", large[0], "--memory",
+                               "16M", "-o", tmp_path / "job.h5"), status=None, timeout=60)
+    failure, = warnings_in(result)
+    assert result.returncode != 0 and "working data" in failure
+
+
+def test_a_command_typed_into_one_task_works_alone(small):
+    step = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", "SLURM_PTY_PORT": "1"}
+    ends = pty.openpty()
+    result = subprocess.run([RANKSKEW, "merge", small], stdin=ends[1], env={**os.environ, **step},
+                            capture_output=True, text=True, check=True)
+    for end in ends:
+        os.close(end)
+    assert not warnings_in(result)
+
+
 def test_files_that_are_not_named_after_their_ranks(small):
     for rank, path in enumerate(sorted(small.rglob("rank-*.h5"), reverse=True)):
         path.rename(path.with_name(f"rank-{rank // 2}.{path.name.split('.', 1)[1]}"))
@@ -159,11 +208,12 @@ def test_a_lost_process_ends_the_others(large, tmp_path, victim):
         assert "ended by signal 9" in result.stderr and not list(tmp_path.iterdir())
 
 
-def test_working_data_moves_on_from_a_full_disk(large, tmp_path):
+@pytest.mark.parametrize("workers", [1, 6])
+def test_working_data_moves_on_from_a_full_disk(large, tmp_path, workers):
     output, serial, _ = large
     disk = tmp_path / "disk"
     merge = [RANKSKEW, "merge", output, "-o", tmp_path / "job.h5", "--memory", "16M", "--workers",
-             1, "--scratch", disk]
+             workers, "--scratch", disk]
     with small_disk(disk, "24m"):
         failure, = warnings_in(run(*merge, env={"TMPDIR": disk}, status=1))
         assert str(disk) in failure and "No space left" in failure
