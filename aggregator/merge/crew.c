@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -86,6 +87,8 @@ static struct summary *work(const struct orders *orders, bool *written, struct e
 void crew_follow(struct team *team)
 {
     progress_listen(NULL);
+    /* A file size limit then gives an error that we can name. */
+    signal(SIGXFSZ, SIG_IGN);
     for (;;) {
         struct packet packet = {0};
         team_share(team, &packet);

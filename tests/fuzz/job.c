@@ -50,7 +50,8 @@ const char *job_rank_path(int32_t rank)
 
 static char *merge_to_json(uint32_t workers)
 {
-    struct merge_request request = {.mode = MERGE_IN_MEMORY, .path = directory, .workers = workers};
+    struct merge_request request = {
+        .mode = MERGE_IN_MEMORY, .path = directory, .writer = "", .workers = workers};
     struct merged merged;
     struct error error;
     if (!merge_obtain(&request, &merged, &error))
@@ -78,8 +79,8 @@ void job_compare_workers(void)
 
 void job_report(bool stores)
 {
-    struct merge_request request = {.mode = stores ? MERGE_ALWAYS : MERGE_IN_MEMORY,
-                                    .path = directory};
+    struct merge_request request = {
+        .mode = stores ? MERGE_ALWAYS : MERGE_IN_MEMORY, .path = directory, .writer = ""};
     struct merged merged;
     struct error error;
     if (!merge_obtain(&request, &merged, &error))

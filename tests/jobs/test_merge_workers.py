@@ -131,7 +131,8 @@ def test_launched_tasks_fail_with_one_sentence(small):
     assert path.name in failure and "newer" in failure
 
 
-@pytest.mark.parametrize("flag, value, status", [("--memory", "1k", 2), ("--scratch", "/absent", 1)])
+@pytest.mark.parametrize("flag, value, status",
+                         [("--memory", "1k", 2), ("--scratch", "/absent", 1)])
 def test_launched_tasks_refuse_a_setting_once(small, flag, value, status):
     failure, = warnings_in(run(*mpirun(3, RANKSKEW, "merge", small, flag, value), status=status))
     assert value in failure
@@ -161,7 +162,7 @@ def test_a_job_that_only_the_first_task_sees_is_merged_whole(small, tmp_path):
 
 
 def test_a_task_that_gives_up_ends_the_step(cluster, large, tmp_path):
-    limit = '[ $SLURM_PROCID = 3 ] && trap "" XFSZ && set -- prlimit --fsize=9000000 "$@"; exec "$@"'
+    limit = '[ $SLURM_PROCID = 3 ] && set -- prlimit --fsize=9000000 "$@"; exec "$@"'
     result = run(*cluster.srun("sh", "-c", limit, "sh", RANKSKEW, "merge", large[0], "--memory",
                                "16M", "-o", tmp_path / "job.h5"), status=None, timeout=60)
     failure, = warnings_in(result)
