@@ -185,15 +185,13 @@ bool diagnosis_is_contended(const struct analysis *analysis)
     /* Against other programs, it loses whole time slices: fewer, but much of its time. */
     const double some_preemptions_hz = 50;
     const double starved_share = 0.6;
-    const double asleep_share = 0.1; /* such a rank was preempted only while it started */
     double *cpu_shares = surroundings_counter(analysis->trace, "cpu_time");
     double *crowding = surroundings_ranks_per_cpu(analysis->trace);
     size_t preempted = 0;
     size_t crowded = 0;
     for (size_t row = 0; row < summary->ranks.count; row++) {
         preempted += preemptions_hz[row] > many_preemptions_hz ||
-                     (preemptions_hz[row] > some_preemptions_hz &&
-                      cpu_shares[row] < starved_share && cpu_shares[row] > asleep_share);
+                     (preemptions_hz[row] > some_preemptions_hz && cpu_shares[row] < starved_share);
         crowded += crowding[row] > 1;
     }
     free(preemptions_hz);
