@@ -114,10 +114,20 @@ void trace_seal_waits(struct trace *trace)
     }
 }
 
+static void believe_hearsay(struct group *group)
+{
+    for (int32_t rank = 0; group->members && rank < group->size; rank++) {
+        if (group->members[rank] < PEER_UNKNOWN)
+            group->members[rank] = group_hearsay(group->members[rank]);
+    }
+}
+
 void trace_settle(struct trace *trace)
 {
     struct summary *summary = trace->summary;
     map_clear(&trace->known);
+    VECTOR_EACH (group, trace->groups)
+        believe_hearsay(group);
     for (size_t index = 0; index < trace->code_sources.count; index++)
         summary->code_objects.items[index].uri =
             names_add(&summary->names, trace->code_sources.items[index].uri);

@@ -108,8 +108,15 @@ struct group {
     uint64_t key; /* the same on every rank */
     int32_t size;
     int32_t first;    /* without `members`, they are first, first + 1, ... */
-    int32_t *members; /* world ranks, or PEER_UNKNOWN */
+    int32_t *members; /* world ranks, or PEER_UNKNOWN; until trace_settle, also by hearsay */
 };
+
+/* A member that another one listed is kept apart from one that spoke for itself, so that files
+ * which disagree give one result for any number of workers. This converts both ways. */
+static inline int32_t group_hearsay(int32_t member)
+{
+    return PEER_UNKNOWN - 1 - member;
+}
 
 /* A communicator as its local group sees it: an intercommunicator has two of these. */
 struct communicator {

@@ -24,7 +24,7 @@ static void fill_members(struct loader *loader, uint32_t index, const char *list
     int32_t rank = 0;
     for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last) && last < RANK_LIMIT;) {
         for (int32_t member = first; member <= last && rank < group->size; member++)
-            group->members[rank++] = member + loader->rank_shift;
+            group->members[rank++] = group_hearsay(member + loader->rank_shift);
     }
 }
 

@@ -138,10 +138,11 @@ static void take_communicators(struct intake *intake)
     VECTOR_EACH (group, groups) {
         rank_vector members = {0};
         PACKET_VIEW_VECTOR(intake->packet, members);
+        size_t known = trace->groups.count;
         uint32_t place = group > groups.items ? catalog_group(trace, *group, members.count) : 0;
         *VECTOR_ADD(new->groups) = place;
         for (size_t rank = 0; rank < members.count; rank++) {
-            if (members.items[rank] != PEER_UNKNOWN)
+            if (place == known || members.items[rank] >= 0)
                 trace->groups.items[place].members[rank] = members.items[rank];
         }
     }
