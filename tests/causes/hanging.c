@@ -82,6 +82,7 @@ static void prepared_mismatch(void)
     else
         MPI_Barrier_init(MPI_COMM_WORLD, MPI_INFO_NULL, &request);
     MPI_Start(&request);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no persistent requests. */
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
