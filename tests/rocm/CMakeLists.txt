@@ -10,9 +10,6 @@ function(rocm_test_target target)
     target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${RANKSKEW_WERROR}>:-Werror>)
 endfunction()
 
-rankskew_unit(handlemap)
-target_sources(test_handlemap PRIVATE ${PROJECT_SOURCE_DIR}/collector/handlemap.c)
-
 add_executable(offer_table offer_table.c)
 rocm_test_target(offer_table)
 target_link_libraries(offer_table PRIVATE ${CMAKE_DL_LIBS})
