@@ -23,9 +23,11 @@ void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps
             sweeps[index]->begin(analysis, states[index]);
     }
     TRACE_EACH_OWN (process, analysis->trace) {
+        spill_expect_changes(process->events, process->event_count * sizeof *process->events);
         for (size_t index = 0; index < count; index++)
             sweeps[index]->take(analysis, states[index], process);
     }
+    spill_expect_changes(NULL, 0);
     for (size_t index = 0; index < count; index++) {
         if (sweeps[index]->end)
             sweeps[index]->end(analysis, states[index]);

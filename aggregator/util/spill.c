@@ -26,6 +26,7 @@ static struct {
     uint64_t paces;
     int statm;
     VECTOR(struct mapping) files;
+    struct mapping changing; /* a part of one of those, or empty */
 } pool = {.memory_limit = UINT64_MAX, .statm = -1};
 
 void spill_configure(const char *directory, const char *fallback, uint64_t memory_bytes)
@@ -100,6 +101,37 @@ void spill_pace(void)
     VECTOR_EACH (file, pool.files)
         madvise(file->data, file->bytes, MADV_DONTNEED);
     pool.resident_floor = resident_file_bytes();
+}
+
+/* Maps the step in which `place` lies for writing. Kernels before 5.14 refuse, and lose nothing. */
+static void open_for_changes(const char *place)
+{
+    enum {
+        POPULATE_WRITE = 23
+    };
+    VECTOR_EACH (file, pool.files) {
+        size_t offset = ((uintptr_t)place - (uintptr_t)file->data) / STEP_BYTES * STEP_BYTES;
+        if (offset >= file->bytes)
+            continue;
+        madvise(file->data + offset, min_u64(STEP_BYTES, file->bytes - offset), MADV_DONTNEED);
+        madvise(file->data + offset, min_u64(STEP_BYTES, file->bytes - offset), POPULATE_WRITE);
+    }
+}
+
+void spill_expect_changes(const void *first, size_t bytes)
+{
+    bool goes_on = pool.changing.bytes && pool.changing.data + pool.changing.bytes == first;
+    pool.changing = (struct mapping){(char *)first, bytes};
+    if (bytes && !goes_on)
+        open_for_changes(first);
+}
+
+void spill_pace_at(const void *item)
+{
+    spill_pace();
+    if ((uintptr_t)item - (uintptr_t)pool.changing.data <= pool.changing.bytes &&
+        pool.changing.bytes && !((uintptr_t)item & MIB))
+        open_for_changes(item);
 }
 
 static bool grow_in_memory(struct spill *spill, size_t bytes)

@@ -43,11 +43,18 @@ static inline void *spill_append(struct spill *spill)
  * of files back when too many are resident. Pointers stay valid. */
 void spill_pace(void);
 
-/* The same for a loop over consecutive items, which calls it for each. */
+/* Says that the items which the next loops pass in this range will change. Where a file's large
+ * page is read first, the kernel does the work for all of it again at each small page that is
+ * written. */
+void spill_expect_changes(const void *first, size_t bytes);
+
+void spill_pace_at(const void *item);
+
+/* Paces a loop over consecutive items, which calls it for each. */
 static inline void spill_pass(const void *item, size_t item_bytes)
 {
     if (UNLIKELY(((uintptr_t)item & (MIB - 1)) < item_bytes))
-        spill_pace();
+        spill_pace_at(item);
 }
 
 /* The processor's own prefetching stops at each page. */

@@ -11,6 +11,7 @@ from support.jobfile import differences
 from support.product import RANKSKEW, finish, mpirun, program, report, run, start, traced
 from support.synthetic import generate
 
+from application import melt
 from tracers import SETTINGS
 
 GUILTY = [5]
@@ -81,7 +82,8 @@ def measure():
     print("| Job | Calls | One core, calls a second | otf2-print --silent | job.h5, bytes a call |")
     print("|---|---|---|---|---|")
     callcost = program("callcost.openmpi")
-    jobs = {"Ping-pong, 2 ranks":
+    jobs = {"LAMMPS, 256 atoms on 2 ranks": lambda output: recorded_job(output, *melt(4, 120000)),
+            "Ping-pong, 2 ranks":
                 lambda output: recorded_job(output, callcost, "pingpong", 2000, 500),
             "Irecv, Send and Wait to itself, 2 ranks":
                 lambda output: recorded_job(output, callcost, "self", 2000, 350),
@@ -101,7 +103,7 @@ def measure_workers():
     print("| Workers | Forked | Speed-up | Under mpirun | Speed-up |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as directory:
         output = Path(directory) / "out"
-        halo_job(output, 64 * cores, 32, 5000)
+        halo_job(output, 32 * cores, 32, 5000)
         roomy = ["--memory", f"{cores}G"]
         serial = merge(output, 1, *roomy, "-o", output / "serial.h5", rounds=2).seconds
         print(f"| 1 | {serial:.2f} s | | | |", flush=True)
