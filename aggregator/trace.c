@@ -9,6 +9,7 @@ struct trace *trace_create(struct team *team)
     trace->device_events = spill_create(sizeof(struct device_event));
     trace->samples = spill_create(sizeof(struct sample));
     trace->waits = spill_create(sizeof(struct wait));
+    trace->waits.has_small_pages = true;
     VECTOR_ADD(trace->operations)->name = 0;
     VECTOR_ADD(trace->modules)->path = 0;
     VECTOR_ADD(trace->sites)->module = 0;

@@ -219,7 +219,8 @@ void deflateblock_write(struct deflate_output *output, const uint8_t *data,
     block.bits +=
         huffman_build(&block.distances, block.distance_counts, DISTANCE_SYMBOLS, LONGEST_CODE);
     plan_header(&block);
-    if (block.bits / 8 >= block.bytes) {
+    /* Saving a few percent is not worth the time, here and for each reader. */
+    if (block.bits / 8 >= block.bytes - block.bytes / 16) {
         put_stored(output, data, block.bytes, last);
         return;
     }

@@ -3,8 +3,10 @@
 
 struct collectives collectives_create(void)
 {
-    return (struct collectives){.instances = spill_create(sizeof(struct instance)),
-                                .attendances = spill_create(sizeof(struct attendance))};
+    struct collectives collectives = {.instances = spill_create(sizeof(struct instance)),
+                                      .attendances = spill_create(sizeof(struct attendance))};
+    collectives.instances.has_small_pages = true;
+    return collectives;
 }
 
 /* Goes through the attendances. It starts as {collectives, trace}. */

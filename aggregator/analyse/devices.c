@@ -4,16 +4,20 @@
 
 #include <math.h>
 
-static void count_process(struct tally *tally, const struct process *process)
+/* Returns for how long at most an operation had been under way when the record ended. */
+static int64_t count_process(struct tally *tally, const struct process *process)
 {
     static const enum total_kind kinds[] = {[DEVICE_KERNEL] = TOTAL_KERNEL,
                                             [DEVICE_COPY] = TOTAL_COPY,
                                             [DEVICE_FILL] = TOTAL_COPY,
                                             [DEVICE_ALLOCATE] = TOTAL_ALLOCATION,
                                             [DEVICE_FREE] = TOTAL_ALLOCATION};
+    int64_t unfinished_ns = 0;
     SPILL_EACH (event, process->device_events, process->device_event_count) {
-        if (event->flags & ROW_UNFINISHED)
+        if (event->flags & ROW_UNFINISHED) {
+            unfinished_ns = max_i64(unfinished_ns, process->last_ns - event->launch_ns);
             continue;
+        }
         struct total_row *total =
             tally_row(tally, process->rank, kinds[event->action], event->name);
         total->total_ns += event->end_ns - event->start_ns;
@@ -29,6 +33,7 @@ static void count_process(struct tally *tally, const struct process *process)
         total->count += capped->count;
         total->total_ns += capped->ns;
     }
+    return unfinished_ns;
 }
 
 static int32_t find_last_device(const struct process *process)
@@ -53,7 +58,7 @@ static void share_last_devices(struct trace *trace)
 }
 
 /* Over the devices on which something ran. */
-static void compute_efficiencies(struct trace *trace)
+static void compute_efficiencies(struct trace *trace, int64_t unfinished_ns)
 {
     struct job_facts *facts = &trace->summary->facts;
     double used = 0;
@@ -67,6 +72,8 @@ static void compute_efficiencies(struct trace *trace)
         most_busy_ns = fmax(most_busy_ns, (double)(device->kernel_ns + device->copy_ns));
     }
     bool known = most_kernel_ns > 0 && facts->window_ns > 0;
+    /* How much of its time an unfinished kernel ran is not known. */
+    known &= unfinished_ns <= facts->window_ns / 50;
     /* Past a cap, only sums are left, and those do not give a union. */
     VECTOR_EACH (process, trace->processes)
         known &= !process->capped_ns;
@@ -97,13 +104,15 @@ static void list_code_object_ranks(struct trace *trace)
 void devices_summarise(struct trace *trace)
 {
     struct tally tally = {.summary = trace->summary};
+    int64_t unfinished_ns = 0;
     TRACE_EACH_OWN (process, trace)
-        count_process(&tally, process);
+        unfinished_ns = max_i64(unfinished_ns, count_process(&tally, process));
+    unfinished_ns = team_max(trace->team, unfinished_ns);
     tally_finish(&tally, trace->team);
     share_last_devices(trace);
     busy_measure(trace);
     if (!team_leads(trace->team))
         return;
-    compute_efficiencies(trace);
+    compute_efficiencies(trace, unfinished_ns);
     list_code_object_ranks(trace);
 }

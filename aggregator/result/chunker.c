@@ -98,11 +98,16 @@ static void pack_chunk(struct chunker *chunker)
         memset(place + rows, 0, chunk_rows - rows);
     }
     const struct h5_column *columns = chunker->layout->columns;
+    const uint8_t *packed_planes = NULL;
+    const void *data = NULL;
+    size_t bytes = 0;
     for (uint32_t index = 0; columns[index].name; index++) {
-        size_t bytes = 0;
-        const void *data =
-            chunk_pack(chunker->codec, chunker->planes + columns[index].offset * chunk_rows,
-                       columns[index].bytes, chunk_rows, &bytes);
+        const uint8_t *planes = chunker->planes + columns[index].offset * chunk_rows;
+        /* A call's time in MPI is mostly its duration. */
+        if (!packed_planes || columns[index].bytes != columns[index - 1].bytes ||
+            memcmp(planes, packed_planes, columns[index].bytes * chunk_rows) != 0)
+            data = chunk_pack(chunker->codec, planes, columns[index].bytes, chunk_rows, &bytes);
+        packed_planes = planes;
         chunker->sink(chunker->context,
                       &(struct packed_chunk){chunker->first_row, (uint32_t)rows,
                                              (uint32_t)chunk_rows, index, (uint32_t)bytes},

@@ -185,7 +185,8 @@ static int move_to_file(struct spill *spill, size_t bytes, const char *directory
         return failure;
     }
     /* Where the file system can, this makes one fault of 512. */
-    madvise(data, bytes, MADV_HUGEPAGE);
+    if (!spill->has_small_pages)
+        madvise(data, bytes, MADV_HUGEPAGE);
     for (size_t done = 0; done < spill->mapped_bytes; done += STEP_BYTES) {
         size_t step = min_u64(STEP_BYTES, spill->mapped_bytes - done);
         memcpy(data + done, spill->data + done, step);

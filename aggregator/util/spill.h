@@ -13,7 +13,8 @@ struct spill {
     uint64_t count;
     uint64_t capacity;
     size_t mapped_bytes;
-    int descriptor; /* -1 while it is in memory */
+    int descriptor;       /* -1 while it is in memory */
+    bool has_small_pages; /* in a file; set it if items change here and there, long after */
 };
 
 /* Holds for all spills of this process. Files go to `directory`, or to `fallback` when that is

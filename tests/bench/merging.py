@@ -82,12 +82,13 @@ def measure():
     print("| Job | Calls | One core, calls a second | otf2-print --silent | job.h5, bytes a call |")
     print("|---|---|---|---|---|")
     callcost = program("callcost.openmpi")
-    jobs = {"LAMMPS, 256 atoms on 2 ranks": lambda output: recorded_job(output, *melt(4, 120000)),
-            "Ping-pong, 2 ranks":
-                lambda output: recorded_job(output, callcost, "pingpong", 2000, 500),
-            "Irecv, Send and Wait to itself, 2 ranks":
-                lambda output: recorded_job(output, callcost, "self", 2000, 350),
-            "Simulated 3D halo, 64 ranks on 4 nodes": lambda output: halo_job(output, 64, 16, 4000)}
+    jobs = {
+        "LAMMPS, 256 atoms on 2 ranks": lambda output: recorded_job(output, *melt(4, 120000)),
+        "Ping-pong, 2 ranks": lambda output: recorded_job(output, callcost, "pingpong", 2000, 500),
+        "Irecv, Send and Wait to itself, 2 ranks":
+            lambda output: recorded_job(output, callcost, "self", 2000, 350),
+        "Simulated 3D halo, 64 ranks on 4 nodes": lambda output: halo_job(output, 64, 16, 4000),
+    }
     for name, make in jobs.items():
         with tempfile.TemporaryDirectory() as directory:
             output = Path(directory) / "out"

@@ -159,3 +159,10 @@ def test_the_last_steps_come_from_the_journals(tmp_path):
     assert [rank["calls"]["MPI_Allreduce"]["count"] for rank in found["ranks"]] == [
         FLUSHED_STEPS] * 2
     assert not found["complete"]
+
+
+def test_a_kernel_that_never_ended_leaves_the_devices_unrated(tmp_path):
+    rated = {step: report(unpack(step, tmp_path / step, "job.h5*"))["device_efficiency"]
+             for step in ("clean", "killed")}
+    assert rated["clean"]["orchestration"] > 0
+    assert not rated["killed"] or rated["killed"]["orchestration"] is None
