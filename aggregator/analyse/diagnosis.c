@@ -183,19 +183,18 @@ bool diagnosis_is_contended(const struct analysis *analysis)
     const struct summary *summary = analysis->trace->summary;
     double *preemptions_hz = surroundings_counter(analysis->trace, "involuntary_context_switches");
     /* Against other programs, it loses whole time slices: fewer, but much of its time. */
-    const double some_preemptions_hz = 50;
-    const double starved_share = 0.6;
-    double *cpu_shares = surroundings_counter(analysis->trace, "cpu_time");
+    const double starved_share = 0.3;
+    double *waiting_shares = surroundings_counter(analysis->trace, "cpu_wait_time");
     double *crowding = surroundings_ranks_per_cpu(analysis->trace);
     size_t preempted = 0;
     size_t crowded = 0;
     for (size_t row = 0; row < summary->ranks.count; row++) {
-        preempted += preemptions_hz[row] > many_preemptions_hz ||
-                     (preemptions_hz[row] > some_preemptions_hz && cpu_shares[row] < starved_share);
+        preempted +=
+            preemptions_hz[row] > many_preemptions_hz || waiting_shares[row] > starved_share;
         crowded += crowding[row] > 1;
     }
     free(preemptions_hz);
-    free(cpu_shares);
+    free(waiting_shares);
     free(crowding);
     return crowded == summary->ranks.count ||
            (crowded == 0 && 2 * preempted >= summary->ranks.count);

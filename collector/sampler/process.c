@@ -1,4 +1,4 @@
-/* The rank's CPU time and resident memory, and its main thread's context switches. */
+/* The rank's CPU time and resident memory, and what the scheduler did to its main thread. */
 #include "collector/procfile.h"
 #include "collector/sampler/series.h"
 
@@ -23,6 +23,7 @@ struct process {
     clockid_t cpu_clock;
     bool has_cpu_clock;
     struct series cpu_time;
+    struct series cpu_wait_time;
     struct series series[COUNT_OF(fields)];
 };
 
@@ -34,6 +35,20 @@ static void *set_up(const struct sampler_context *context)
     return process;
 }
 
+/* The file has the time on a CPU and the time ready for one, or zeros where the kernel keeps none.
+ */
+static void sample_waiting(struct process *process, const struct sampler_context *context,
+                           int64_t time_ns)
+{
+    static const struct series_spec spec = {"cpu_wait_time", "s", SCOPE_RANK, COUNTER_TOTAL};
+    char times[128];
+    char *rest = NULL;
+    procfile_read(times, sizeof times, "/proc/%lld/schedstat", (long long)context->pid);
+    if (strtoll(times, &rest, 10) > 0)
+        series_add(&process->cpu_wait_time, &spec, context, time_ns,
+                   seconds_from_ns(strtoll(rest, NULL, 10)));
+}
+
 static void sample(void *state, const struct sampler_context *context, int64_t time_ns)
 {
     static const struct series_spec cpu_time = {"cpu_time", "s", SCOPE_RANK, COUNTER_TOTAL};
@@ -42,6 +57,7 @@ static void sample(void *state, const struct sampler_context *context, int64_t t
     if (process->has_cpu_clock && clock_gettime(process->cpu_clock, &used) == 0)
         series_add(&process->cpu_time, &cpu_time, context, time_ns,
                    seconds_from_ns(used.tv_sec * NS_PER_S + used.tv_nsec));
+    sample_waiting(process, context, time_ns);
     char status[8192];
     procfile_read(status, sizeof status, "/proc/%lld/status", (long long)context->pid);
     for (size_t index = 0; index < COUNT_OF(fields); index++) {

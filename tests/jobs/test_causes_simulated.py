@@ -132,16 +132,16 @@ def test_a_function_that_others_reach_by_other_calls_is_compared_by_its_samples(
     assert [float(time) for time in times.groups()] == pytest.approx([600, 300], rel=0.01)
 
 
-@pytest.mark.parametrize("preemptions_hz, cpu_share, is_contended", [
-    (100, 0.5, True), (100, 1, False), (10, 0.5, False), (500, 1, True)])
-def test_starved_ranks_get_no_finding_for_a_small_imbalance(output, preemptions_hz, cpu_share,
+@pytest.mark.parametrize("preemptions_hz, waiting, is_contended", [
+    (100, 0.5, True), (100, 0, False), (500, 0, True)])
+def test_starved_ranks_get_no_finding_for_a_small_imbalance(output, preemptions_hz, waiting,
                                                             is_contended):
     """Gauges of whole numbers stand in for the two counters' rates, so a half is a mean."""
     def step(rank):
         return [Do("work", amount=1.15e7 if rank == 1 else 1e7, size=100), Do("MPI_Barrier", 1),
                 Do("sample", name="involuntary_context_switches", amount=preemptions_hz),
-                Do("sample", name="cpu_time", amount=1),
-                Do("sample", name="cpu_time", amount=cpu_share == 1)]
+                Do("sample", name="cpu_wait_time", amount=0),
+                Do("sample", name="cpu_wait_time", amount=waiting > 0)]
     simulate(output, [Rank(step(rank)) for rank in range(4)], [Clock()], 50)
     found = report(output)
     assert ("compete for CPUs" in notes_of(found)) == is_contended
