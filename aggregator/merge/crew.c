@@ -13,8 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What a worker needs beside its spills, and the least that makes a further one worth its start. */
-#define WORKER_MEMORY_BYTES (24 * MIB)
+/* The least that makes a further worker worth its start. */
 #define WORKER_INPUT_BYTES (512 * KIB)
 
 struct orders {
@@ -23,6 +22,12 @@ struct orders {
     uint64_t spill_bytes;
     const char *draft; /* NULL for none; only the leader opens it */
 };
+
+/* What a worker needs beside its spills: buffers, and what it knows of every process. */
+static uint64_t worker_bytes(const struct step *step)
+{
+    return 32 * MIB + 2 * KIB * step->sources.count;
+}
 
 static uint32_t choose_workers(const struct merge_request *request, const struct step *step)
 {
@@ -35,15 +40,16 @@ static uint32_t choose_workers(const struct merge_request *request, const struct
     VECTOR_EACH (source, step->sources)
         bytes += source->bytes;
     workers = min_u64(workers, min_u64(step->sources.count, bytes / WORKER_INPUT_BYTES));
-    workers = min_u64(workers, merge_memory_bytes(request) / (2 * WORKER_MEMORY_BYTES));
+    workers = min_u64(workers, merge_memory_bytes(request) / (2 * worker_bytes(step)));
     return (uint32_t)max_u64(1, min_u64(workers, MERGE_WORKER_LIMIT));
 }
 
 /* A quarter is left for the summary, which grows with the ranks and not with the calls. */
-static uint64_t spill_bytes_each(const struct merge_request *request, uint32_t sharers)
+static uint64_t spill_bytes_each(const struct merge_request *request, const struct step *step,
+                                 uint32_t sharers)
 {
     uint64_t share = merge_memory_bytes(request) / 4 * 3 / sharers;
-    return max_u64(share / 2, share - min_u64(share, WORKER_MEMORY_BYTES));
+    return max_u64(share / 4, share - min_u64(share, worker_bytes(step)));
 }
 
 static bool store_durably(const char *path, struct error *error)
@@ -144,7 +150,7 @@ struct summary *crew_lead(const struct merge_request *request, struct step *step
     struct orders orders = {
         {team, request->writer, request->scratch ? request->scratch : scratch, request->run},
         step,
-        spill_bytes_each(request, forks ? team->size : 1),
+        spill_bytes_each(request, step, forks ? team->size : 1),
         draft};
     give_orders(&orders);
     bool written = false;

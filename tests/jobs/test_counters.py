@@ -1,6 +1,7 @@
 """The sampler's sources, on planted work and on a sysfs tree that the test writes."""
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -61,6 +62,16 @@ def growth(counter):
 
 def shared(counters):
     return {key: counter for key, counter in counters.items() if counter.scope != "rank"}
+
+
+def test_a_rank_that_shares_its_cpu_waits_for_it(start):
+    rivals = [start(), start()]
+    for puppet in rivals:
+        os.sched_setaffinity(puppet.process.pid, {min(os.sched_getaffinity(0))})
+        puppet.await_samples()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda puppet: puppet.do("hot", 0.4), rivals))
+    assert all(growth(puppet.end()["cpu_wait_time"]) > 0.2 for puppet in rivals)
 
 
 def test_planted_time_memory_faults_and_io(start):
