@@ -126,8 +126,9 @@ def measure_scale():
         with tempfile.TemporaryDirectory() as directory:
             output = Path(directory) / "out"
             calls = halo_job(output, *shape)
-            merges = " | ".join(f"{taken.seconds:.1f} s | {taken.peak_mib:.0f} MiB"
-                                for taken in (merge(output, 1), merge(output, cores)))
+            rounds = 3 if calls < 20e6 else 1
+            merges = " | ".join(f"{taken.seconds:.1f} s | {taken.peak_mib:.0f} MiB" for taken in (
+                merge(output, 1, rounds=rounds), merge(output, cores, rounds=rounds)))
             reading = timed(RANKSKEW, "report", output / "job.h5", rounds=3).seconds
             check_finding(output)
             print(f"| {shape[0]:,} | {calls / 1e6:.1f}M | {merges} | {reading:.2f} s |", flush=True)
