@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -152,6 +153,20 @@ static bool grow_in_memory(struct spill *spill, size_t bytes)
     return true;
 }
 
+/* Only where the file system demands it does the file have a name, for a moment. */
+static int open_nameless(const char *directory)
+{
+    int descriptor = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (descriptor >= 0)
+        return descriptor;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/spill-XXXXXX", directory);
+    descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}
+
 /* These two return an errno. Space is claimed first, since a store to a hole could end in SIGBUS.
  */
 static int grow_in_file(struct spill *spill, size_t bytes)
@@ -171,12 +186,8 @@ static int grow_in_file(struct spill *spill, size_t bytes)
 
 static int move_to_file(struct spill *spill, size_t bytes, const char *directory)
 {
-    char *path = memory_format("%s/spill-XXXXXX", directory);
-    int descriptor = mkostemp(path, O_CLOEXEC);
+    int descriptor = open_nameless(directory);
     int failure = descriptor < 0 ? errno : posix_fallocate(descriptor, 0, (off_t)bytes);
-    if (descriptor >= 0)
-        unlink(path);
-    free(path);
     char *data =
         failure ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (data == MAP_FAILED) {
