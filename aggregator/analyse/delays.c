@@ -59,7 +59,7 @@ static inline int64_t meeting_at(const struct delays *delays, const struct proce
     const struct collectives *collectives = &delays->analysis->collectives;
     const struct wait *wait = event_wait(process, row);
     if (wait && event_ref_process(wait->cause) == other)
-        return min_i64(row->exit_ns, wait->until_ns);
+        return wait_end_ns(process, wait);
     if (row->action != ACTION_COLLECTIVE || !(row->flags & EVENT_MATCHED))
         return UNKNOWN;
     const struct instance *instance = collectives_instance(collectives, row);
@@ -103,7 +103,7 @@ static void ask(struct delays *delays, const struct process *process, uint32_t i
             last_meeting_ns(delays, process, row, trace_number(trace, late), start_ns, before_ns),
         .before_ns = before_ns,
         .wait_ns = wait->wait_ns,
-        .end_ns = min_i64(row->exit_ns, wait->until_ns),
+        .end_ns = wait_end_ns(process, wait),
         .turn_ns = wait->turn_ns,
     };
 }
@@ -126,7 +126,7 @@ static uint32_t add_waits(struct packet *packet, const struct process *late, uin
         const struct event *row = &late->events[wait->row];
         if (row->exit_ns <= stretch.start_ns)
             break;
-        int64_t end_ns = min_i64(row->exit_ns, wait->until_ns);
+        int64_t end_ns = wait_end_ns(late, wait);
         int64_t overlap_ns =
             min_i64(end_ns, stretch.end_ns) - max_i64(row->entry_ns, stretch.start_ns);
         if (wait->turn_ns >= question->turn_ns || overlap_ns <= 0)
