@@ -1,5 +1,6 @@
 #include "aggregator/team/mpilibrary.h"
 
+#include "aggregator/util/child.h"
 #include "aggregator/util/memory.h"
 
 #include <dlfcn.h>
@@ -66,17 +67,10 @@ static void *load_beside_ancestors(const char *name)
 /* srun belongs to no MPI. The user's is the one whose mpirun is first on the path. */
 static void *load_beside_mpirun(const char *name)
 {
-    for (const char *rest = getenv("PATH"); rest && *rest; rest += strspn(rest, ":")) {
-        size_t length = strcspn(rest, ":");
-        char *program = memory_format("%.*s/mpirun", (int)length, rest);
-        bool found = *rest == '/' && access(program, X_OK) == 0;
-        void *library = found ? load_beside(program, name) : NULL;
-        free(program);
-        if (found)
-            return library;
-        rest += length;
-    }
-    return NULL;
+    char *program = child_find_program("mpirun", PATH_ABSOLUTE_ENTRIES);
+    void *library = program ? load_beside(program, name) : NULL;
+    free(program);
+    return library;
 }
 
 /* An MPI that cannot talk to the launcher would abort, or start a world for each task. */

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,4 +45,29 @@ bool child_run(const char *const *arguments, char **said)
         text_add(&output, "%s was ended by signal %d", arguments[0], WTERMSIG(status));
     *said = text_release(&output);
     return !failure && status == 0;
+}
+
+/* Takes over `path`. */
+static char *if_executable(char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+char *child_find_program(const char *name, enum path_entries entries)
+{
+    if (strchr(name, '/'))
+        return if_executable(memory_format("%s", name));
+    char *found = NULL;
+    for (const char *list = getenv("PATH"); list && *list && !found; list += *list == ':') {
+        int length = (int)strcspn(list, ":");
+        if (entries == PATH_ALL_ENTRIES || *list == '/')
+            found = if_executable(
+                memory_format("%.*s/%s", length ? length : 1, length ? list : ".", name));
+        list += length;
+    }
+    return found;
 }

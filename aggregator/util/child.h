@@ -1,4 +1,4 @@
-/* Runs one of our own programs. */
+/* Finds and runs other programs. */
 #ifndef RANKSKEW_CHILD_H
 #define RANKSKEW_CHILD_H
 
@@ -6,5 +6,13 @@
 
 /* True if it exited with 0. `said` gets both of its outputs, or why it failed; free it. */
 bool child_run(const char *const *arguments, char **said);
+
+enum path_entries {
+    PATH_ALL_ENTRIES,
+    PATH_ABSOLUTE_ENTRIES,
+};
+
+/* The executable file that a shell would run for `name`, for the caller to free, or NULL. */
+char *child_find_program(const char *name, enum path_entries entries);
 
 #endif

@@ -4,8 +4,6 @@
 
 #include <stdarg.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 bool checks_tell(enum health health, const char *subject, const char *format, ...)
 {
@@ -28,28 +26,4 @@ bool checks_tell(enum health health, const char *subject, const char *format, ..
     free(lead);
     fflush(stdout);
     return health != HEALTH_FAILED;
-}
-
-/* Takes over `path`. */
-static char *if_executable(char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-        return path;
-    free(path);
-    return NULL;
-}
-
-char *checks_find_program(const char *name)
-{
-    if (strchr(name, '/'))
-        return if_executable(memory_format("%s", name));
-    char *found = NULL;
-    for (const char *list = getenv("PATH"); list && *list && !found; list += *list == ':') {
-        int length = (int)strcspn(list, ":");
-        found =
-            if_executable(memory_format("%.*s/%s", length ? length : 1, length ? list : ".", name));
-        list += length;
-    }
-    return found;
 }

@@ -19,9 +19,6 @@ enum health {
 bool checks_tell(enum health health, const char *subject, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* The executable file that a shell would run for `name`, for the caller to free, or NULL. */
-char *checks_find_program(const char *name);
-
 /* Sets `probe` to the path of the node probe. */
 bool check_installation(char probe[PATH_MAX]);
 

@@ -1,5 +1,6 @@
 /* MPI: each library is started as a job of one rank, under the collector. */
 #include "aggregator/command/doctor/checks.h"
+#include "aggregator/util/child.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ static void add_once(path_vector *paths, char *path)
 static void find_beside_launcher(path_vector *paths)
 {
     static const char *const directories[] = {"lib", "lib64", "lib/release"};
-    char *launcher = checks_find_program("mpirun");
+    char *launcher = child_find_program("mpirun", PATH_ALL_ENTRIES);
     int length = launcher ? (int)(text_file_name(launcher) - launcher) : 0;
     for (size_t place = 0; launcher && place < COUNT_OF(directories); place++) {
         for (size_t name = 0; name < COUNT_OF(sonames); name++) {

@@ -1,6 +1,7 @@
 /* A user's program, which is read and never run: can the library get into it, and before its MPI?
  */
 #include "aggregator/command/doctor/checks.h"
+#include "aggregator/util/child.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -109,7 +110,7 @@ static bool check_libraries(const char *path, char **mpi_library)
 bool check_program(const char *program, char **mpi_library)
 {
     *mpi_library = NULL;
-    char *path = checks_find_program(program);
+    char *path = child_find_program(program, PATH_ALL_ENTRIES);
     if (!path)
         return checks_tell(HEALTH_FAILED, "program", "'%s' is no executable file%s", program,
                            strchr(program, '/') ? "" : " on PATH");

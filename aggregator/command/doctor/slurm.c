@@ -1,6 +1,7 @@
 /* The Slurm plugin: only srun can tell whether it has been set up, and fits this Slurm. */
 #include "aggregator/command/cli.h"
 #include "aggregator/command/doctor/checks.h"
+#include "aggregator/util/child.h"
 #include "common/install.h"
 
 #include <string.h>
@@ -49,7 +50,7 @@ static void tell_of_srun(const struct trial *help, bool answered)
 
 bool check_slurm(void)
 {
-    char *srun = checks_find_program("srun");
+    char *srun = child_find_program("srun", PATH_ALL_ENTRIES);
     struct trial help = {0};
     if (!srun)
         checks_tell(HEALTH_ABSENT, SUBJECT, "there is no srun on PATH; use 'mpirun rankskew run'");
