@@ -178,7 +178,7 @@ def test_many_threads_and_their_churn(caller):
 
 @pytest.mark.parametrize("cap_kib", [64, 300])
 def test_the_cap_holds_and_totals_stay_exact(caller, cap_kib):
-    finish(caller.start("rounds=100000", options=(
+    finish(caller.start("rounds=500000", options=(
         "--max-size", f"{cap_kib}k", "--sample-hz", "100", "--profile-hz", "499")))
     assert rank_files(caller.output)[0].stat().st_size <= cap_kib * 1024
     result = report(caller.output)
