@@ -17,6 +17,7 @@ target_link_options(preload PRIVATE LINKER:-z,now,-z,nodelete,--as-needed)
 set_target_properties(preload PROPERTIES OUTPUT_NAME rankskew LIBRARY_OUTPUT_DIRECTORY ${RANKSKEW_LIB})
 install(TARGETS preload DESTINATION lib)
 
+add_subdirectory(gpuprobe)
 add_subdirectory(mpi)
 add_subdirectory(nodeprobe)
 add_subdirectory(sampler)

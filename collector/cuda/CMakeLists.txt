@@ -52,8 +52,5 @@ set_target_properties(cuda_plugin PROPERTIES OUTPUT_NAME rankskew-cuda
     LIBRARY_OUTPUT_DIRECTORY ${RANKSKEW_LIB} INSTALL_RPATH $ORIGIN)
 install(TARGETS cuda_plugin DESTINATION lib)
 
-add_executable(rankskew-cuda-probe probe.c)
-rankskew_product(rankskew-cuda-probe)
-target_link_libraries(rankskew-cuda-probe PRIVATE common cuda_headers ${CMAKE_DL_LIBS})
-set_target_properties(rankskew-cuda-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RANKSKEW_LIBEXEC})
-install(TARGETS rankskew-cuda-probe DESTINATION libexec)
+rankskew_gpu_probe(rankskew-cuda-probe probe.c)
+target_link_libraries(rankskew-cuda-probe PRIVATE cuda_headers)

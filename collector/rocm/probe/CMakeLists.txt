@@ -1,9 +1,5 @@
-add_executable(rankskew-gpu-probe main.c runtime.c work.c)
-rankskew_product(rankskew-gpu-probe)
+rankskew_gpu_probe(rankskew-gpu-probe probe.c runtime.c work.c)
 target_include_directories(rankskew-gpu-probe SYSTEM PRIVATE ${HSA_INCLUDE_DIR})
-target_link_libraries(rankskew-gpu-probe PRIVATE common ${CMAKE_DL_LIBS})
-set_target_properties(rankskew-gpu-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RANKSKEW_LIBEXEC})
-install(TARGETS rankskew-gpu-probe DESTINATION libexec)
 
 # The probe's kernel is compiled for every target from gfx9 on that the compiler knows. ROCm's own
 # compiler comes first, because it knows all the GPUs that its runtime does.

@@ -1,20 +1,11 @@
-/* rankskew-gpu-probe: a known amount of work on each GPU, for `rankskew doctor --gpu` to trace and
- * compare. docs/gpus.md describes its output. It loads the HSA runtime with dlopen, so that it
- * starts on any machine. */
+/* rankskew-gpu-probe: the probe of AMD GPUs. */
 #ifndef RANKSKEW_PROBE_H
 #define RANKSKEW_PROBE_H
 
-#include "common/error.h"
+#include "collector/gpuprobe/gpuprobe.h"
 
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
-
-#define PROBE_KERNEL "rankskew_probe"
-
-enum {
-    PROBE_KERNELS = 100,
-    PROBE_COPY_BYTES = 1 << 20,
-};
 
 #define PROBE_FUNCTIONS(X)                     \
     X(hsa_init)                                \

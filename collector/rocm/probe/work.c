@@ -62,7 +62,7 @@ static bool copy(void *target, hsa_agent_t target_agent, const void *source,
     hsa_signal_t done;
     return probe_check(hsa.hsa_signal_create(1, 0, NULL, &done), "create a signal", error) &&
            probe_check(hsa.hsa_amd_memory_async_copy(target, target_agent, source, source_agent,
-                                                     PROBE_COPY_BYTES, 0, NULL, done),
+                                                     GPUPROBE_COPY_BYTES, 0, NULL, done),
                        "start a copy", error) &&
            await_zero(done, "a copy", error);
 }
@@ -71,18 +71,18 @@ bool probe_copy(hsa_agent_t cpu, hsa_agent_t gpu, struct error *error)
 {
     void *host = NULL;
     void *device = NULL;
-    if (!allocate(cpu, gpu, 2 * PROBE_COPY_BYTES, &host, error) ||
-        !allocate(gpu, gpu, PROBE_COPY_BYTES, &device, error))
+    if (!allocate(cpu, gpu, 2 * GPUPROBE_COPY_BYTES, &host, error) ||
+        !allocate(gpu, gpu, GPUPROBE_COPY_BYTES, &device, error))
         return false;
     uint8_t *sent = host;
-    uint8_t *received = sent + PROBE_COPY_BYTES;
-    for (size_t index = 0; index < PROBE_COPY_BYTES; index++) {
+    uint8_t *received = sent + GPUPROBE_COPY_BYTES;
+    for (size_t index = 0; index < GPUPROBE_COPY_BYTES; index++) {
         sent[index] = (uint8_t)(1 + index % 251);
         received[index] = 0;
     }
     if (!copy(device, gpu, sent, cpu, error) || !copy(received, cpu, device, gpu, error))
         return false;
-    if (memcmp(sent, received, PROBE_COPY_BYTES) != 0)
+    if (memcmp(sent, received, GPUPROBE_COPY_BYTES) != 0)
         return FAIL(error, "bytes came back changed");
     hsa.hsa_amd_memory_pool_free(device);
     hsa.hsa_amd_memory_pool_free(host);
@@ -120,7 +120,7 @@ static bool prepare(hsa_agent_t cpu, hsa_agent_t gpu, hsa_executable_t executabl
     };
     hsa_executable_symbol_t symbol;
     hsa_status_t status =
-        hsa.hsa_executable_get_symbol_by_name(executable, PROBE_KERNEL ".kd", &gpu, &symbol);
+        hsa.hsa_executable_get_symbol_by_name(executable, GPUPROBE_KERNEL ".kd", &gpu, &symbol);
     for (size_t index = 0; index < COUNT_OF(needs) && !status; index++)
         status =
             hsa.hsa_executable_symbol_get_info(symbol, needs[index].attribute, needs[index].value);
@@ -164,13 +164,13 @@ bool probe_dispatch(hsa_agent_t cpu, hsa_agent_t gpu, int code_descriptor, struc
     if (!probe_check(hsa.hsa_code_object_reader_create_from_file(code_descriptor, &reader),
                      "read the code object", error) ||
         !load(gpu, reader, &executable, error) || !prepare(cpu, gpu, executable, &packet, error) ||
-        !probe_check(hsa.hsa_signal_create(PROBE_KERNELS, 0, NULL, &packet.completion_signal),
+        !probe_check(hsa.hsa_signal_create(GPUPROBE_KERNELS, 0, NULL, &packet.completion_signal),
                      "create a signal", error) ||
         !probe_check(hsa.hsa_queue_create(gpu, QUEUE_PACKETS, HSA_QUEUE_TYPE_MULTI, NULL, NULL,
                                           UINT32_MAX, UINT32_MAX, &queue),
                      "create a queue", error))
         return false;
-    for (int count = 0; count < PROBE_KERNELS; count++)
+    for (int count = 0; count < GPUPROBE_KERNELS; count++)
         submit(queue, &packet);
     if (!await_zero(packet.completion_signal, "the kernels", error))
         return false;

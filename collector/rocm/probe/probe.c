@@ -61,7 +61,7 @@ static bool exercise(hsa_agent_t cpu, hsa_agent_t gpu, unsigned *loaded, struct 
     return done;
 }
 
-static bool run(struct error *error)
+bool gpuprobe_run(struct gpuprobe_work *work, struct error *error)
 {
     static struct machine machine;
     if (!probe_load_runtime(error))
@@ -75,30 +75,11 @@ static bool run(struct error *error)
     hsa.hsa_iterate_agents(note_agent, &machine);
     if (!machine.gpu_count)
         return FAIL(error, "no AMD GPU: the HSA runtime sees none");
-    unsigned loaded = 0;
     for (unsigned index = 0; index < machine.gpu_count; index++) {
-        if (!exercise(machine.cpu, machine.gpus[index], &loaded, error))
+        if (!exercise(machine.cpu, machine.gpus[index], &work->code_objects, error))
             return false;
     }
     hsa.hsa_shut_down();
-    printf("gpus %u\n", machine.gpu_count);
-    printf("code_objects %u\n", loaded);
-    printf("kernel_name %s\n", PROBE_KERNEL);
-    printf("kernels %u\n", loaded * PROBE_KERNELS);
-    printf("copies %u\n", 2 * machine.gpu_count);
-    printf("copy_bytes %u\n", 2 * machine.gpu_count * PROBE_COPY_BYTES);
+    work->gpus = machine.gpu_count;
     return true;
-}
-
-int main(int argc, char **argv)
-{
-    if (argc > 1) {
-        fprintf(stderr, "%s takes no arguments\n", argv[0]);
-        return 2;
-    }
-    struct error error;
-    if (run(&error))
-        return 0;
-    fprintf(stderr, "rankskew-gpu-probe: %s\n", error.text);
-    return 1;
 }
