@@ -25,18 +25,23 @@ static void nap(void)
     nanosleep(&span, NULL);
 }
 
+/* False once the flushing has been abandoned, which a fatal error inside this very flush does. */
+static bool flush(uint32_t flags)
+{
+    if (atomic_load(&phase) != PHASE_OVER)
+        cupti.ActivityFlushAll(flags);
+    return atomic_load(&phase) != PHASE_OVER;
+}
+
 /* A plain flush delivers only buffers whose operations have all ended. A forced one delivers the
  * others too, and CUPTI then forgets the unfinished operations. */
 static void flush_last(void)
 {
     int64_t deadline_ns = boottime_ns() + GRACE_NS;
-    cupti.ActivityFlushAll(0);
-    while (activities_are_pending() && boottime_ns() < deadline_ns) {
+    while (flush(0) && activities_are_pending() && boottime_ns() < deadline_ns)
         nap();
-        cupti.ActivityFlushAll(0);
-    }
-    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    activities_count_dropped();
+    if (flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
+        activities_count_dropped();
     atomic_store(&phase, PHASE_OVER);
 }
 
@@ -47,7 +52,7 @@ static void tick(bool is_last)
     if (reached == PHASE_ENDING)
         flush_last();
     else if (reached == PHASE_PERIODIC && activities_are_pending())
-        cupti.ActivityFlushAll(0);
+        flush(0);
 }
 
 void flushing_start(void)
@@ -62,7 +67,7 @@ void flushing_start(void)
  * a lock of CUPTI's. */
 void flushing_end(void)
 {
-    atomic_store(&phase, PHASE_ENDING);
+    atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_PERIODIC}, PHASE_ENDING);
     if (has_thread)
         ticker_wake(&ticker);
     else

@@ -152,6 +152,8 @@ static bool play_gpu(const char *verb, long number, const char *text)
         standin_enter(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize);
     else if (strcmp(verb, "fail-elsewhere") == 0)
         fail_in_another_thread();
+    else if (strcmp(verb, "fail-at-flush") == 0)
+        standin_fail_at_flush(number);
     else if (strcmp(verb, "fail") == 0)
         standin_fail_fatally();
     else if (strcmp(verb, "jam") == 0)

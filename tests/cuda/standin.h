@@ -22,6 +22,9 @@ void standin_call(CUpti_CallbackId id, int64_t duration_ns);
 void standin_launch(const char *name, uint32_t device, enum fate fate);
 void standin_fail_fatally(void);
 
+/* Fails fatally inside the flush of that number, counted from now. */
+void standin_fail_at_flush(long number);
+
 /* The entry of a call alone, for one whose return CUPTI will not live to report. */
 void standin_enter(CUpti_CallbackId id);
 

@@ -24,6 +24,7 @@ static bool traces_kernels;
 static uint32_t last_id;
 static _Atomic size_t dropped;
 static _Atomic bool is_dead;
+static _Atomic long flushes_left;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -112,6 +113,11 @@ void standin_fail_fatally(void)
     subscriber = NULL;
     traces_kernels = false;
     is_dead = true;
+}
+
+void standin_fail_at_flush(long number)
+{
+    flushes_left = number;
 }
 
 void standin_jam(void)
@@ -214,6 +220,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
     if (is_dead)
         abort();
+    if (--flushes_left == 0)
+        standin_fail_fatally();
     pthread_mutex_lock(&lock);
     if (!buffer.is_held || flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
         deliver();

@@ -126,6 +126,12 @@ def test_a_fatal_error_inside_a_wait_ends_the_wait(play, output):
     assert "plain" in rank["regions"] and rank["gpu_wait_s"] < 0.3
 
 
+def test_a_fatal_error_in_the_last_flush_ends_it(play):
+    recording = play(*START, "hang 1", "fail-at-flush 10")
+    [warning] = recording.warnings
+    assert "a fatal error" in warning and recording.lost() == 1
+
+
 def test_a_wait_that_a_fatal_error_leaves_open_is_noted(play):
     _, note = play(*START, "block", "fail-elsewhere").notes()
     assert "may seem endless" in note
