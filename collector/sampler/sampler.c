@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Well within the time for which a rank waits for its writer by default. */
+#define PATIENCE_S 3
+
 enum {
     SOURCE_LIMIT = 32
 };
@@ -118,6 +121,25 @@ struct sampler *sampler_create(const struct journal *journal, const struct optio
     return NULL;
 }
 
+/* A call to a GPU's driver may never return. */
+static bool join_in_time(pthread_t thread)
+{
+    struct timespec deadline = {0};
+    timespec_get(&deadline, TIME_UTC);
+    deadline.tv_sec += PATIENCE_S;
+    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+}
+
+/* Nothing is flushed meanwhile, so a note that had to wait for room would wait in vain. */
+static void note_stuck_source(const struct journal *journal)
+{
+    static const char note[] = "a counter did not answer, as when a GPU's driver hangs, so all "
+                               "counters and function samples end early";
+    if (buffer_free_slots(&journal->buffers[STREAM_DEFINITIONS]) >=
+        buffer_slots_for(sizeof(struct definition_record) + sizeof note))
+        journal_define(journal, DEFINE_NOTE, (struct definition_record){0}, note);
+}
+
 void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
@@ -126,7 +148,11 @@ void sampler_destroy(struct sampler *sampler)
     sampler->stopping = true;
     pthread_cond_signal(&sampler->stop_signal);
     pthread_mutex_unlock(&sampler->lock);
-    pthread_join(sampler->thread, NULL);
+    if (!join_in_time(sampler->thread)) {
+        pthread_detach(sampler->thread);
+        note_stuck_source(sampler->context.journal);
+        return;
+    }
     pthread_cond_destroy(&sampler->stop_signal);
     pthread_mutex_destroy(&sampler->lock);
     free(sampler);

@@ -36,7 +36,8 @@ struct sampler;
 struct sampler *sampler_create(const struct journal *journal, const struct options *options,
                                const struct sampler_source *const *sources);
 
-/* Takes a last sample and stops, without waiting for the grid. */
+/* Takes a last sample and stops, without waiting for the grid. A source that is stuck is given up
+ * on, with a note; the thread then lives on, so the journal and the options must too. */
 void sampler_destroy(struct sampler *sampler);
 
 #endif

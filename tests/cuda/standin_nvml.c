@@ -1,9 +1,11 @@
 /* Stands in for NVML, and logs what it is asked to start. GPU c1 answers everything. GPU c2 is like
- * a partitioned one, which has no utilisation, and is too hot. There is no other. */
+ * a partitioned one, which has no utilisation, and is too hot. GPU c5 never answers.
+ * There is no other. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     INVALID_ARGUMENT = 2,
@@ -35,6 +37,8 @@ int nvmlShutdown(void)
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, uintptr_t *device)
 {
     log_line("find", address);
+    while (strcmp(address, "0000:c5:00.0") == 0)
+        pause();
     *device = strcmp(address, "0000:c1:00.0") == 0 ? 1 : 2 * !strcmp(address, "0000:c2:00.0");
     return *device ? 0 : NOT_FOUND;
 }

@@ -243,6 +243,13 @@ def test_nvml_gives_gauges_of_the_gpus_in_use_and_leaves_out_what_it_cannot_read
         "start NVML", *(f"find 0000:{bus}:00.0" for bus in ("c1", "c2", "c3"))]
 
 
+def test_a_driver_that_never_answers_holds_up_neither_the_exit_nor_the_last_flush(play, nvml):
+    recording = play(*START, "device 4", "launch 1", "sleep 1000", "launch 2", env=nvml)
+    assert (recording.kernel_counts(), recording.warnings) == ({"kernel": 3}, [])
+    [note] = recording.notes()
+    assert "a counter did not answer" in note
+
+
 def test_nvml_is_not_started_for_a_rank_that_runs_nothing_on_a_gpu(play, nvml):
     play(*START, "sleep 200", env=nvml)
     assert not (nvml["RANKSKEW_SYSFS_ROOT"] / "nvml.log").exists()
