@@ -89,8 +89,13 @@ static bool update(struct sum *sum, int64_t no_data)
 {
     for (struct file *file = sum->files; file; file = file->next) {
         if (file->range < 0 || !procfile_read_number(&file->reading, file->directory, file->name) ||
-            file->reading < 0 || file->reading == no_data)
+            file->reading < 0)
             return false;
+        if (file->reading == no_data) {
+            /* For good: if it counts again, what passed meanwhile would be missing. */
+            file->range = -1;
+            return false;
+        }
     }
     for (struct file *file = sum->files; file; file = file->next) {
         if (sum->has_previous)

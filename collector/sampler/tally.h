@@ -18,7 +18,7 @@ struct tally_spec {
     const char *names[TALLY_TOTALS];
     const char *unit;
     double factor;   /* from a file's unit to `unit` */
-    int64_t no_data; /* what a file holds that does not count; -1 if there is no such number */
+    int64_t no_data; /* ends the total: what a file holds that does not count; -1 if none does */
     /* Calls tally_add for each file. */
     void (*find_files)(struct tally *tally, const char *sysfs_root);
 };

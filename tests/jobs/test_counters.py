@@ -230,9 +230,10 @@ def test_infiniband_counts_words_until_a_counter_sticks(start, sysfs):
     sysfs.port("mlx5_1/ports/1", 100, 100, layer="Ethernet")
     sysfs.port("irdma0/ports/1", "N/A (no PMA)", "N/A (no PMA)", layer="Ethernet")
     puppet = start()
-    for port, received, sent in (("mlx5_0", 110, 150), ("mlx5_0", 111, 2**32 - 1)):
+    # What passed before the fabric's manager reset the counter is not known.
+    for received, sent in ((110, 150), (111, 2**32 - 1), (111, 7)):
         puppet.await_samples()
-        sysfs.port(f"{port}/ports/1", received, sent)
+        sysfs.port("mlx5_0/ports/1", received, sent)
     sysfs.port("mlx5_1/ports/1", 300, 100, layer="Ethernet")
     assert {name: growth(total) for name, total in shared(puppet.end()).items()} == {
         "infiniband_received": 4 * 211, "infiniband_sent": 4 * 50}
