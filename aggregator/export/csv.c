@@ -10,9 +10,9 @@ static void print_event(const struct export_job *job, size_t row, uint32_t threa
 {
     const struct rank_row *rank = &job->summary->ranks.items[row];
     fprintf(job->stream, "%d,", rank->rank);
-    csvtext_print(job->stream, summary_host(job->summary, rank));
+    csvtext_print(job, summary_host(job->summary, rank));
     fprintf(job->stream, ",%u,%s,", thread, kind);
-    csvtext_print(job->stream, summary_text(job->summary, slice->name));
+    csvtext_print(job, summary_text(job->summary, slice->name));
     fprintf(job->stream, ",%lld,%lld,%d,", (long long)slice->start_ns,
             (long long)(slice->end_ns - slice->start_ns), !slice->unfinished);
 }
@@ -22,12 +22,12 @@ static void print_call(const struct export_job *job, const struct timeline_call 
     FILE *stream = job->stream;
     fprintf(stream, "%u,%llu,%lld,%lld,", call->count, (unsigned long long)call->bytes,
             (long long)call->mpi_ns, (long long)call->wait_ns);
-    csvtext_print(stream, summary_text(job->summary, call->wait_pattern));
+    csvtext_print(job, summary_text(job->summary, call->wait_pattern));
     fprintf(stream, call->late_rank >= 0 ? ",%d" : ",", call->late_rank);
     fprintf(stream, call->peer >= 0 ? ",%d,%d," : ",,,", call->peer, call->tag);
     if (call->site) {
         char *site = summary_describe_site(job->summary, call->site);
-        csvtext_print(stream, site);
+        csvtext_print(job, site);
         free(site);
     }
     fputs(",\n", stream);
@@ -65,7 +65,7 @@ static void print_events(const struct export_job *job, size_t row)
         print_event(job, row, work->thread, slices_device_kind_name(work->kind), &slice);
         fprintf(job->stream, "%d,%llu,,,,,,,,", !slice.unfinished, (unsigned long long)work->bytes);
         char *device = export_device_name(job->summary, work->device);
-        csvtext_print(job->stream, device);
+        csvtext_print(job, device);
         free(device);
         fputc('\n', job->stream);
     }

@@ -107,7 +107,7 @@ static void print_cell(const struct export_job *job, const struct table *table,
     }
     int64_t value = integer_at(column, row);
     if (column->unit && strcmp(column->unit, UNIT_NAME) == 0)
-        csvtext_print(job->stream, summary_text(job->summary, (name_id)value));
+        csvtext_print(job, summary_text(job->summary, (name_id)value));
     else if (column == table->total_kind)
         fputs(summary_kind_name((enum total_kind)value), job->stream);
     else

@@ -1,6 +1,6 @@
 #include "aggregator/export/csvtext.h"
 
-#include "common/base.h"
+#include "aggregator/present/terminal.h"
 
 #include <string.h>
 
@@ -15,10 +15,8 @@ static bool looks_like_formula(const char *text)
     return found;
 }
 
-void csvtext_print(FILE *stream, const char *text)
+static void print_quoted(FILE *stream, const char *text)
 {
-    if (!*text)
-        return;
     fputs(looks_like_formula(text) ? "\"'" : "\"", stream);
     for (; *text; text++) {
         if (*text == '"')
@@ -26,4 +24,13 @@ void csvtext_print(FILE *stream, const char *text)
         putc_unlocked(*text, stream);
     }
     putc_unlocked('"', stream);
+}
+
+void csvtext_print(const struct export_job *job, const char *text)
+{
+    if (!*text)
+        return;
+    char *safe = job->to_terminal ? terminal_escape(text) : NULL;
+    print_quoted(job->stream, safe ? safe : text);
+    free(safe);
 }

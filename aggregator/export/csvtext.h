@@ -2,9 +2,9 @@
 #ifndef RANKSKEW_CSVTEXT_H
 #define RANKSKEW_CSVTEXT_H
 
-#include <stdio.h>
+#include "aggregator/export/export.h"
 
-/* An empty text leaves the cell empty. */
-void csvtext_print(FILE *stream, const char *text);
+/* An empty text leaves the cell empty. For a terminal, control characters are spelled out. */
+void csvtext_print(const struct export_job *job, const char *text);
 
 #endif

@@ -6,6 +6,7 @@
 #include "common/record.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #ifdef RANKSKEW_HAS_OTF2
 #define OTF2_WRITE otf2_write
@@ -33,6 +34,7 @@ bool export_write(const struct export_format *format, struct export_job *job, co
     bool written = target_open(&target, output, format->entries, error);
     job->stream = target.stream;
     job->directory = target.draft;
+    job->to_terminal = target.stream && isatty(fileno(target.stream));
     /* Anything written directly may go to the terminal that would show the progress. */
     if (target.draft)
         progress_begin("exporting ranks", job->summary->ranks.count);

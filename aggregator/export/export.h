@@ -16,6 +16,7 @@ struct export_job {
     struct timelinereader *reader;
     FILE *stream;          /* of a format that is one file */
     const char *directory; /* of one that is not; it does not exist yet */
+    bool to_terminal;
 };
 
 struct export_format {

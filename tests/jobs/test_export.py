@@ -19,6 +19,7 @@ from support.product import (RANKSKEW, SOURCE, finish, mpirun, program, report, 
                              wait_until, warnings_in)
 from support.simulator import Clock, Do, Rank, simulate
 from support.synthetic import generate
+from support.terminal import on_terminal
 
 RANKS, STEPS, POLLS = 3, 6, 5
 FORMATS = ("perfetto", "otf2", "csv")
@@ -175,6 +176,12 @@ def test_csv_keeps_a_hostile_name_in_one_cell_as_text(job, output):
     transfers = export(job, "csv", output, "--table", "transfers")
     assert Counter(tuple(int(row[key]) for key in ("from", "to", "tag", "bytes"))
                    for row in transfers) == messages_of_medley()
+
+
+def test_csv_on_a_terminal_spells_out_what_that_would_obey(job):
+    for table in ("events", "totals"):
+        shown = on_terminal("export", job, "--format", "csv", "--table", table, "-o", "-")
+        assert "\x1b" not in shown and "\\x1b[2J" in shown
 
 
 def test_csv_defuses_every_start_of_a_formula(output, tmp_path):

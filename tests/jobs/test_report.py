@@ -1,10 +1,5 @@
 """The terminal report, --fail-below, the counters' summary and the JSON keys."""
-import fcntl
-import os
 import re
-import struct
-import subprocess
-import termios
 import unicodedata
 
 import h5py
@@ -13,8 +8,10 @@ import pytest
 from support.product import RANKSKEW, SOURCE, report, run
 from support.simulator import Clock, Do, Rank, simulate
 from support.synthetic import generate
+from support.terminal import on_terminal
 
 MS = 1_000_000
+REGION, ALLOCATION = 3, 6  # kinds of totals
 WIDE = "\u6f22\u5b57e\u0301" * 30 + "\x1b]0;title\x07"
 ESCAPE = re.compile(r"\x1b\[[\d;]*m")
 
@@ -22,23 +19,6 @@ ESCAPE = re.compile(r"\x1b\[[\d;]*m")
 def columns_of(line):
     return sum(0 if unicodedata.combining(sign) else 1 + (unicodedata.east_asian_width(sign) == "W")
                for sign in line)
-
-
-def on_terminal(*words, columns=100, **settings):
-    """What the command writes, on both outputs, to a terminal of that width."""
-    ours, theirs = os.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 50, columns, 0, 0))
-    environment = {name: value for name, value in os.environ.items()
-                   if name not in ("COLUMNS", "NO_COLOR")}
-    environment.update({"TERM": "xterm", "LC_ALL": "C.UTF-8", **settings})
-    with subprocess.Popen([RANKSKEW, *words], stdout=theirs, stderr=theirs, env=environment) as job:
-        os.close(theirs)
-        written = b""
-        with open(ours, "rb", buffering=0) as screen, pytest.raises(OSError):
-            while True:
-                written += screen.read(65536)
-    assert job.returncode == 0
-    return written.decode().replace("\r\n", "\n")
 
 
 def text_of(path, *options, **environment):
