@@ -60,6 +60,9 @@ static int write_job(const struct export_format *format, struct export_job *job,
         return cli_complain(EXIT_FAILED, "%s", error.text);
     if (!job->summary->facts.complete)
         cli_complain(EXIT_DONE, "the job is partial; 'rankskew report' says what is missing");
+    struct phrase cut = export_cut_traces(job);
+    if (*cut.words)
+        cli_complain(EXIT_DONE, "%s; 'rankskew report' says where", cut.words);
     if (strcmp(output, "-") != 0)
         cli_complain(EXIT_DONE, "wrote %s%s%s", output, format->entries ? "/" : "",
                      format->entries ? format->entries[0] : "");

@@ -2,7 +2,6 @@
 
 #include "aggregator/present/target.h"
 #include "aggregator/util/progress.h"
-#include "aggregator/util/text.h"
 #include "common/record.h"
 
 #include <string.h>
@@ -86,12 +85,27 @@ char *export_counter_name(const struct summary *summary, const struct timeline_s
     return whole;
 }
 
+struct phrase export_cut_traces(const struct export_job *job)
+{
+    struct phrase phrase = {""};
+    size_t count = 0;
+    VECTOR_EACH (rank, job->summary->ranks)
+        count += rank->trace_end_ns != UNKNOWN && rank->trace_end_ns < job->selection.to_ns &&
+                 selection_has_rank(&job->selection, rank->rank);
+    if (count)
+        snprintf(phrase.words, sizeof phrase.words, "the trace of %zu rank%s ends early", count,
+                 count == 1 ? "" : "s");
+    return phrase;
+}
+
 char *export_describe(const struct export_job *job)
 {
     const struct job_facts *facts = &job->summary->facts;
     char *part = selection_describe(&job->selection);
-    char *raw = memory_format("%s job, step %s%s%s", facts->complete ? "Complete" : "PARTIAL",
-                              facts->step, *part ? ", " : "", part);
+    struct phrase cut = export_cut_traces(job);
+    char *raw =
+        memory_format("%s job, step %s%s%s%s%s", facts->complete ? "Complete" : "PARTIAL",
+                      facts->step, *part ? ", " : "", part, *cut.words ? "; " : "", cut.words);
     struct names valid = {0};
     char *whole = memory_format("%s", names_text(&valid, names_take(&valid, raw)));
     names_clear(&valid);

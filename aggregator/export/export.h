@@ -5,6 +5,7 @@
 
 #include "aggregator/result/selection.h"
 #include "aggregator/result/timelinereader.h"
+#include "aggregator/util/text.h"
 
 #include <stdio.h>
 
@@ -47,6 +48,10 @@ char *export_device_name(const struct summary *summary, int32_t device);
 
 /* A counter's name, and what it covers if that is more than the rank. The caller frees it. */
 char *export_counter_name(const struct summary *summary, const struct timeline_sample *sample);
+
+/* "the trace of 3 ranks ends early", if the size cap or damage took events from the export; or "".
+ * Even a complete job may have that. */
+struct phrase export_cut_traces(const struct export_job *job);
 
 /* "PARTIAL job, step 12.0, ranks 0-3". The caller frees it. */
 char *export_describe(const struct export_job *job);

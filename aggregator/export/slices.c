@@ -1,5 +1,6 @@
 #include "aggregator/export/slices.h"
 
+#include "aggregator/present/spanend.h"
 #include "common/record.h"
 
 enum {
@@ -46,14 +47,13 @@ struct slice slices_of_call(const struct timeline_call *call)
 
 struct slice slices_of_span(const struct rank_row *rank, const struct timeline_span *span)
 {
-    int64_t end_ns = span->start_ns + span->duration_ns;
     return (struct slice){.kind = span->kind == SPAN_REGION     ? SLICE_REGION
                                   : span->kind == SPAN_GPU_WAIT ? SLICE_GPU_WAIT
                                                                 : SLICE_PAUSE,
                           .name = span->name,
                           .start_ns = span->start_ns,
-                          .end_ns = end_ns,
-                          .unfinished = !rank->complete && end_ns >= rank->end_ns};
+                          .end_ns = span->start_ns + span->duration_ns,
+                          .unfinished = spanend_is_missing(rank, span)};
 }
 
 struct slice slices_of_device(const struct timeline_device *operation)

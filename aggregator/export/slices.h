@@ -20,7 +20,7 @@ struct slice {
     int64_t end_ns;
     bool starts_earlier; /* it was cut, by the selection or by the end of the slice around it */
     bool ends_later;
-    bool unfinished;           /* it ends at the rank's last sign of life */
+    bool unfinished;           /* it ends at the rank's last sign of life, or with its trace */
     struct timeline_call call; /* of SLICE_CALL and SLICE_POLLS */
 };
 

@@ -13,6 +13,7 @@ import h5py
 import pytest
 
 from support import simgpu
+from support.capped import record_past_cap
 from support.otf2 import Archive, Message
 from support.perfetto import Trace
 from support.product import (RANKSKEW, SOURCE, finish, mpirun, program, report, run, start, traced,
@@ -243,6 +244,15 @@ def test_a_killed_job_is_labelled_and_its_open_calls_are_shown(killed, tmp_path)
     assert {(int(row["rank"]), row["name"]) for row in export(killed, "csv", tmp_path / "c")
             if (row["kind"], row["finished"]) == ("call", "0")} == open_calls
     assert "partial" in run(RANKSKEW, "export", killed, "--format", "csv", "-o", "-").stderr
+
+
+def test_a_trace_that_the_size_cap_ended_is_labelled(output, tmp_path):
+    record_past_cap(output)
+    said = run(RANKSKEW, "export", output, "--format", "csv", "-o", "-").stderr
+    assert "the trace of 1 rank ends early" in said
+    trace = export(output, "perfetto", tmp_path / "a")
+    assert "the trace of 1 rank ends early" in trace.of("job")[0].name
+    assert "outer (unfinished)" in {found.name for found in trace.of("region")}
 
 
 def test_gpu_work_has_its_own_tracks_and_matches_the_driver(output, tmp_path):
