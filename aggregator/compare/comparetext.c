@@ -21,6 +21,12 @@ static void print_row(const struct terminal *terminal, const char *name, size_t 
     fputc('\n', terminal->stream);
 }
 
+static void print_rest(const struct terminal *terminal, size_t count, size_t limit)
+{
+    if (count > limit)
+        terminal_line(terminal, "  and %zu more; --all shows them", count - limit);
+}
+
 static struct phrase as_percent(double fraction)
 {
     struct phrase phrase;
@@ -56,6 +62,21 @@ static void print_figure(const struct terminal *terminal, const char *name,
     print_row(terminal, name, NAME_WIDTH, figures, COUNT_OF(figures));
 }
 
+/* Without MPI no communication is seen, which is not to say that there was none. */
+static void print_efficiencies(const struct terminal *terminal, const struct side *a,
+                               const struct side *b)
+{
+    if (!a->summary->facts.uses_mpi || !b->summary->facts.uses_mpi) {
+        print_figure(terminal, "Load balance", as_percent, a->load_balance, b->load_balance);
+        return;
+    }
+    print_figure(terminal, "Parallel efficiency", as_percent, a->parallel_efficiency,
+                 b->parallel_efficiency);
+    print_figure(terminal, "  load balance", as_percent, a->load_balance, b->load_balance);
+    print_figure(terminal, "  communication", as_percent, a->communication_efficiency,
+                 b->communication_efficiency);
+}
+
 static void print_costs(const struct terminal *terminal, const struct side *a, const struct side *b)
 {
     print_figure(terminal, "Time", text_time, a->window_ns, b->window_ns);
@@ -69,11 +90,7 @@ static void print_costs(const struct terminal *terminal, const struct side *a, c
     if (a->members.count != b->members.count)
         print_figure(terminal, "Rank time", text_time, a->window_ns * (double)a->members.count,
                      b->window_ns * (double)b->members.count);
-    print_figure(terminal, "Parallel efficiency", as_percent, a->parallel_efficiency,
-                 b->parallel_efficiency);
-    print_figure(terminal, "  load balance", as_percent, a->load_balance, b->load_balance);
-    print_figure(terminal, "  communication", as_percent, a->communication_efficiency,
-                 b->communication_efficiency);
+    print_efficiencies(terminal, a, b);
     if (a->wanted_ranks || b->wanted_ranks)
         return;
     const struct job_facts *first = &a->summary->facts;
@@ -147,8 +164,7 @@ static void print_kind(const struct terminal *terminal, const struct comparison 
         if (change->kind == kind && count++ < limit)
             print_change(terminal, comparison, change, columns);
     }
-    if (count > limit)
-        terminal_line(terminal, "  and %zu more; --all shows them", count - limit);
+    print_rest(terminal, count, limit);
 }
 
 /* A sampled function may be absent by chance. */
@@ -181,15 +197,20 @@ static void print_counters(const struct terminal *terminal, const struct compari
     for (size_t index = 0; index < min_u64(comparison->counters.count, limit); index++) {
         const struct counter_change *counter = &comparison->counters.items[index];
         const char *unit = comparison_text(comparison, counter->unit);
-        char *name = memory_format("%s%s%s", comparison_text(comparison, counter->name),
-                                   *unit ? ", " : "", unit);
+        const char *scope = comparison_text(comparison, counter->scope);
+        struct text name = {0};
+        text_add(&name, "%s%s%s", comparison_text(comparison, counter->name), *unit ? ", " : "",
+                 unit);
+        if (strcmp(scope, "rank") != 0)
+            text_add(&name, ", %s-wide", scope);
         struct phrase figures[SIDE_COUNT];
         for (size_t which = 0; which < SIDE_COUNT; which++)
             figures[which] =
                 isnan(counter->values[which]) ? unknown : as_number(counter->values[which]);
-        print_row(terminal, name, name_width, figures, SIDE_COUNT);
-        free(name);
+        print_row(terminal, name.data, name_width, figures, SIDE_COUNT);
+        free(name.data);
     }
+    print_rest(terminal, comparison->counters.count, limit);
 }
 
 static void print_code(const struct terminal *terminal, const struct comparison *comparison,
@@ -207,12 +228,14 @@ static void print_code(const struct terminal *terminal, const struct comparison 
                       summary_text(summary, change->sides[which]->hash),
                       summary_text(summary, change->sides[which]->uri));
     }
+    print_rest(terminal, comparison->objects.count, limit);
     for (size_t index = 0; index < min_u64(comparison->resources.count, limit); index++) {
         const struct resource_change *change = &comparison->resources.items[index];
         terminal_line(terminal, "%s from %lld to %lld in %s", change->resource,
                       (long long)change->values[SIDE_A], (long long)change->values[SIDE_B],
                       comparison_text(comparison, change->kernel));
     }
+    print_rest(terminal, comparison->resources.count, limit);
 }
 
 void comparetext_print(const struct terminal *terminal, const struct comparison *comparison,

@@ -4,6 +4,7 @@
 #include "common/ranklist.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *comparison_part_name(enum time_part part)
 {
@@ -111,23 +112,27 @@ static int compare_changes(const void *left, const void *right)
 static void add_counters(struct comparison *comparison, size_t which, struct map *places)
 {
     const struct side *side = &comparison->sides[which];
-    struct map seen = {0}; /* from a place to how many values its mean holds */
+    struct map weights = {0}; /* from a place to the weight of the values in its mean */
     VECTOR_EACH (counter, side->summary->counters) {
         if (!side_has(side, counter->rank) || !isfinite(counter->mean))
             continue;
         struct counter_change blank = {adopt(comparison, side, counter->name),
                                        adopt(comparison, side, counter->unit),
+                                       adopt(comparison, side, counter->scope),
                                        {NAN, NAN}};
         size_t place =
             map_place(places, map_pair(blank.name, blank.unit), comparison->counters.count);
         if (place == comparison->counters.count)
             *VECTOR_ADD(comparison->counters) = blank;
         double *mean = &comparison->counters.items[place].values[which];
-        uint64_t count = map_get(&seen, place) + 1;
-        *mean = count == 1 ? counter->mean : *mean + (counter->mean - *mean) / (double)count;
-        map_set(&seen, place, count);
+        bool is_turn = strcmp(comparison_text(comparison, blank.scope), "rank") != 0;
+        uint64_t weight = is_turn ? (uint64_t)max_i64(1, counter->covered_ns) : 1;
+        uint64_t sum = map_get(&weights, place) + weight;
+        *mean = sum == weight ? counter->mean
+                              : *mean + (counter->mean - *mean) * (double)weight / (double)sum;
+        map_set(&weights, place, sum);
     }
-    map_clear(&seen);
+    map_clear(&weights);
 }
 
 /* A counter that one side could not read has not changed, and comes last. */

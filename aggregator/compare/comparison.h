@@ -61,10 +61,12 @@ struct change {
     struct share sides[SIDE_COUNT];
 };
 
-/* A side's value is the mean over time and over the ranks that have the counter, or NaN. */
+/* A side's value is the mean over time and over the ranks that have the counter, or NaN. Where
+ * ranks take turns at a device's or node's counter, each turn weighs as much as it lasted. */
 struct counter_change {
     name_id name;
     name_id unit;
+    name_id scope;
     double values[SIDE_COUNT];
 };
 

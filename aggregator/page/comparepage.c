@@ -1,4 +1,4 @@
-/* The comparison's page shows its JSON, with long lists and names cut. */
+/* The comparison's page shows its JSON, with a few labels added, and long lists and names cut. */
 #include "aggregator/compare/views.h"
 #include "aggregator/page/page.h"
 #include "aggregator/page/parts.h"
@@ -26,9 +26,16 @@ bool page_write_comparison(const char *path, const struct comparison *comparison
                            struct error *error)
 {
     json_t *document = comparejson_create(comparison);
-    for (size_t which = 0; which < SIDE_COUNT; which++)
-        json_object_set_new(json_object_get(document, which == SIDE_A ? "a" : "b"), "ranks",
-                            values_text(comparison->sides[which].ranks, VALUES_NAME_BYTES));
+    for (size_t which = 0; which < SIDE_COUNT; which++) {
+        const struct side *side = &comparison->sides[which];
+        json_t *object = json_object_get(document, which == SIDE_A ? "a" : "b");
+        json_object_set_new(object, "ranks", values_text(side->ranks, VALUES_NAME_BYTES));
+        json_object_set_new(object, "uses_mpi", json_boolean(side->summary->facts.uses_mpi));
+    }
+    for (size_t index = 0; index < comparison->counters.count; index++)
+        json_object_set_new(
+            json_array_get(json_object_get(document, "counters"), index), "scope",
+            json_string(comparison_text(comparison, comparison->counters.items[index].scope)));
     cut_list(document, "changes", "name");
     cut_list(document, "counters", "name");
     cut_list(document, "kernel_resources", "kernel");

@@ -147,6 +147,28 @@ def test_other_gpu_code_and_a_slower_clock_are_shown(job):
     assert (clock["a"], clock["b"]) == pytest.approx((3e9, 2e9))
 
 
+def sampling(output, *turns):
+    """Each turn is one rank's readings of the GPU that they share: its steps, names and value."""
+    simulate(output, [
+        Rank([Do("sample", name=name, amount=value, first_step=first, last_step=last)
+              for name in names] + [Do("launch", name="kernel", amount=1e6, size=64),
+                                    Do("work", amount=1e8, size=100)])
+        for first, last, names, value in turns], [Clock()], 10)
+    return output
+
+
+def test_a_turn_at_a_shared_counter_weighs_as_much_as_it_lasted(output):
+    sampling(output, (0, 2, ["gpu_power"], 100), (3, 9, ["gpu_power"], 300))
+    [power] = compare(output, output)["counters"]
+    assert power["a"] == pytest.approx(250, rel=1e-3)
+    assert "gpu_power, W, device-wide" in text(output, output)
+
+
+def test_counters_that_are_left_out_are_counted(output):
+    sampling(output, (0, 9, [f"counter{number}" for number in range(7)], 1))
+    assert "and 3 more; --all shows them" in text(output, output).split("Counters")[1]
+
+
 def test_a_rebuilt_kernel_shows_its_registers(job):
     before = job("a", style="kernel", ranks=2)
     after = job("b", style="kernel", ranks=2, cause="different_code", guilty=[0, 1])
@@ -186,6 +208,8 @@ def test_one_rank_without_mpi_and_a_hostile_name(tmp_path):
     simulate(marked, [Rank([Do("begin", name=name), Do("work", amount=1e11, size=100),
                             Do("end", name=name)])], [Clock()], 1)
     assert compare(plain, marked)["source"]["name"] == name
+    assert "Parallel efficiency" not in text(plain, marked)
+    assert "Load balance" in text(plain, marked)
     assert "\x1b" not in text(plain, marked, "--all") and "\\x1b[2J" in text(plain, marked)
 
 

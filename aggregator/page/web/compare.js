@@ -88,9 +88,11 @@ function addFigures() {
   const rows = [
     !ofGroups && ['Time', (side) => side.window_s, seconds],
     !ofGroups && ['Node time', (side) => side.node_s, seconds],
-    share('Parallel efficiency', (side) => side.efficiency.parallel),
+    share('Parallel efficiency', (side) => (side.uses_mpi ? side.efficiency.parallel : null)),
     share('Load balance', (side) => side.efficiency.load_balance),
-    share('Communication efficiency', (side) => side.efficiency.communication),
+    share('Communication efficiency', (side) =>
+      side.uses_mpi ? side.efficiency.communication : null
+    ),
     share('GPU load balance', (side) => side.device_efficiency.load_balance),
     share('GPU communication', (side) => side.device_efficiency.communication),
     share('GPU orchestration', (side) => side.device_efficiency.orchestration),
@@ -213,7 +215,9 @@ function addChanges() {
 function addCounters() {
   const rows = data.counters.rows.map((row) => ({
     ...row,
-    name: row.unit ? `${row.name}, ${row.unit}` : row.name,
+    name: [row.name, row.unit, row.scope !== 'rank' && `${row.scope}-wide`]
+      .filter(Boolean)
+      .join(', '),
     format: scaled,
   }));
   addSection(
