@@ -73,6 +73,9 @@ static void add_stretch(struct series *series, double from, double to, double fi
 static void add_sample(const struct page_source *source, struct series *series,
                        const struct timeline_sample *sample)
 {
+    /* Nothing joins the readings of one process to those of the rank's next. */
+    if (sample->series != series->previous.series)
+        series->previous = *sample;
     const struct timeline_sample *previous = &series->previous;
     int64_t gap_ns = sample->time_ns - previous->time_ns;
     double from = place_of(source, previous->time_ns);
@@ -88,7 +91,6 @@ static void add_sample(const struct page_source *source, struct series *series,
     } else if (gap_ns >= 0) {
         return;
     }
-    /* Time runs backwards where the rank's next process begins, and nothing joins the two. */
     series->previous = *sample;
 }
 

@@ -1,6 +1,7 @@
 /* The events of the timeline's scenes. A lane is one rank in one scene. */
 #include "aggregator/page/longest.h"
 #include "aggregator/page/scenes.h"
+#include "aggregator/present/spanend.h"
 #include "common/record.h"
 
 enum {
@@ -39,10 +40,20 @@ static void offer(lane_vector *lanes, struct mark mark)
     }
 }
 
-static void read_events(struct timelinereader *reader, size_t row, lane_vector *lanes)
+/* Of one that the selection cut off, nothing is known here. */
+static bool is_left_open(const struct summary *summary, size_t row,
+                         const struct timeline_span *span)
+{
+    const struct narrowing *narrowing = &summary->narrowing;
+    return spanend_is_missing(&summary->ranks.items[row], span) &&
+           (!narrowing->words || span->start_ns + span->duration_ns < narrowing->to_ns);
+}
+
+static void read_events(const struct page_source *source, size_t row, lane_vector *lanes)
 {
     static const enum mark_kind span_marks[] = {
         [SPAN_REGION] = MARK_REGION, [SPAN_GPU_WAIT] = MARK_GPU_WAIT, [SPAN_PAUSE] = MARK_PAUSE};
+    struct timelinereader *reader = source->reader;
     struct timeline_cursor cursor = timelinereader_seek(reader, TIMELINE_CALLS, row);
     for (const struct timeline_call *call; (call = timelinereader_next(&cursor));)
         offer(lanes, (struct mark){call->thread ? MARK_THREAD_CALL : MARK_CALL, call->name,
@@ -53,7 +64,8 @@ static void read_events(struct timelinereader *reader, size_t row, lane_vector *
     for (const struct timeline_span *span; (span = timelinereader_next(&cursor));) {
         if (span->kind < COUNT_OF(span_marks) && (span->thread == 0 || span->kind == SPAN_PAUSE))
             offer(lanes, (struct mark){span_marks[span->kind], span->name, span->start_ns,
-                                       span->duration_ns, 1, span->depth, 0, 0, 0});
+                                       span->duration_ns, !is_left_open(source->summary, row, span),
+                                       span->depth, 0, 0, 0});
     }
     cursor = timelinereader_seek(reader, TIMELINE_DEVICE, row);
     for (const struct timeline_device *work; (work = timelinereader_next(&cursor));) {
@@ -153,7 +165,7 @@ static void add_lanes(const struct page_source *source, struct cast *cast,
     }
     if (!lanes.count)
         return;
-    read_events(source->reader, row, &lanes);
+    read_events(source, row, &lanes);
     read_messages(source, row, &lanes);
     int64_t end_ns =
         rank->trace_end_ns == UNKNOWN ? rank->end_ns : min_i64(rank->end_ns, rank->trace_end_ns);
@@ -162,11 +174,11 @@ static void add_lanes(const struct page_source *source, struct cast *cast,
         json_t *messages = release_marks(cast, lane->scene, &lane->messages);
         json_array_append_new(
             lane->siblings,
-            json_pack("{s:i, s:o, s:I, s:I, s:I, s:o, s:o}", "rank", rank->rank, "host",
+            json_pack("{s:i, s:o, s:I, s:I, s:b, s:I, s:o, s:o}", "rank", rank->rank, "host",
                       values_name(source->summary, source->summary->nodes.items[rank->node].host),
                       "start_ns", (json_int_t)rank->start_ns, "end_ns", (json_int_t)end_ns,
-                      "dropped", (json_int_t)rank->dropped, "events", events, "messages",
-                      messages));
+                      "is_cut", rank->trace_end_ns != UNKNOWN, "dropped", (json_int_t)rank->dropped,
+                      "events", events, "messages", messages));
         map_clear(&lane->call_ends);
     }
     free(lanes.items);

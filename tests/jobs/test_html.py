@@ -8,6 +8,7 @@ import pytest
 
 from support import synthetic
 from support.browser import Page, running_browser
+from support.capped import record_past_cap
 from support.product import RANKSKEW, program, report, run, mpirun, traced, warnings_in
 from support.rankfile import rank_files
 from support.simulator import Clock, Do, Rank, simulate
@@ -205,8 +206,7 @@ def test_hostile_names_stay_text(browser, output):
         TIMELINE, [place for row in range(20) for place in across(0.2 + row / 100, 100)]))}
     page.centre(page.find(".finding h3")).click()
     check_unharmed(page)
-    run(RANKSKEW, "compare", output, "--ranks", "1", "--html", output / "compare.html")
-    page = Page(browser, output / "compare.html")
+    page = open_comparison(browser, output, "--ranks", 1)
     assert wanted <= set(page.texts("td"))
     check_unharmed(page)
 
@@ -259,6 +259,49 @@ def test_missing_and_killed_ranks_are_labelled(browser, output):
     assert all(note in page.text("#quality") for note in report(output)["notes"])
 
 
+def open_comparison(browser, output, *words):
+    run(RANKSKEW, "compare", output, *words, "--html", output / "compare.html")
+    return Page(browser, output / "compare.html")
+
+
+def test_a_job_that_only_lacks_a_rank_is_not_called_unfinished(browser, output):
+    synthetic.generate(output, noise=0)
+    next(path for path in rank_files(output) if rank_of(path) == 6).unlink()
+    assert open_report(browser, output).text("h1") == "No finding in the partial data"
+    assert "finish" not in open_comparison(browser, output, "--ranks", 0).text("header")
+
+
+def region_tips(page, name):
+    """What the tooltips of the whole run say of that region's length, less the figure."""
+    page.press("#timeline", "Whole run")
+    return {re.split(r";| \d", tip[-1])[0]
+            for tip in filter(None, page.tooltips(TIMELINE, down())) if tip[0] == name}
+
+
+def test_a_region_that_never_ended_is_given_no_length(browser, output):
+    step = [Do("begin", name="outer", last_step=0), Do("work", amount=10**7, size=100),
+            Do("MPI_Barrier", 1)]
+    simulate(output, [Rank(step, finishes=False)], [Clock()], 10)
+    assert region_tips(open_report(browser, output), "outer") == {"Never ended"}
+    assert region_tips(open_report(browser, output, "--to", "50ms"), "outer") == {"Took"}
+
+
+def test_nor_is_one_in_which_the_size_cap_was_reached(browser, output):
+    record_past_cap(output)
+    assert region_tips(open_report(browser, output), "outer") == {"Open where the trace ends"}
+
+
+def test_no_rate_is_taken_between_two_processes_of_a_rank(browser, output):
+    simulate(output, [Rank([Do("sample", name="cpu_energy", amount=10 * (step % 5),
+                               first_step=step, last_step=step) for step in range(10)]
+                           + [Do("work", amount=10**8, size=100)])], [Clock()], 10)
+    report(output)
+    with h5py.File(output / "job.h5", "r+") as file:
+        file["samples/series"][5:] += 1
+    tips = open_report(browser, output).tooltips(".chart canvas", across(0.5))
+    assert {tip[1] for tip in filter(None, tips)} == {"Mean: 100"}
+
+
 def test_a_deadlock_is_not_taken_for_transfer(browser, output):
     run(*mpirun(2, *traced(output, sys.executable, "-c", DEADLOCK)), status=None)
     page = open_report(browser, output)
@@ -278,6 +321,7 @@ def test_a_narrowed_page_says_so(browser, skewed):
     assert "Narrowed to ranks 4-6" in page.text("header") and "Partial" not in page.text("header")
     assert [(rank["rank"], rank["useful_s"]) for rank in truth["ranks"]] == \
         [(int(row["Rank"]), amount(row["Useful"])) for row in page.table("#ranks")]
+    assert "On the critical path" not in page.table("#ranks")[0]
 
 
 def rank_of(path):
@@ -291,6 +335,9 @@ def test_one_rank_and_no_mpi(browser, tmp_path):
     run(*traced(tmp_path / "plain", sys.executable, "-c", "import time; time.sleep(1.5)"))
     page = open_report(browser, tmp_path / "plain")
     assert "No MPI was traced" in page.text("#efficiency")
+    page = open_comparison(browser, tmp_path / "plain", tmp_path / "one")
+    assert [row["A"] for row in page.table("#figures") if "efficiency" in row["Figure"]] == \
+        ["–", "–"]
 
 
 def test_a_comparison_shows_its_json(browser, skewed, output):
@@ -306,6 +353,13 @@ def test_a_comparison_shows_its_json(browser, skewed, output):
     assert name == "force_kernel"
     assert [row["max_change_s"] for row in truth["changes"] if row["name"] == name] == \
         [amount(change)]
+    assert "gpu_power, W, device-wide" in page.text("#counters")
+
+
+def test_the_title_of_a_comparison_is_not_cut_at_a_list_of_ranks(browser, output):
+    synthetic.generate(output, ranks=64, steps=2)
+    page = open_comparison(browser, output, "--ranks", ",".join(map(str, range(0, 64, 2))))
+    assert re.match(r"B \(ranks 1,.*\(32 in all\)\) works", page.text("h1"))
 
 
 def test_a_failed_write_loses_nothing(skewed, tmp_path):

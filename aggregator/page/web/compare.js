@@ -258,20 +258,11 @@ function addCode() {
   );
 }
 
-const [, verdict, reasons] = data.headline.match(/^(.*?)(?:[.:] (.*)|\.?)$/);
+const [, verdict, reasons] = data.headline.match(/^(.*?)(?:: (.*)|\.?)$/);
 startPage(
   verdict,
   reasons && element('p.reasons', capital(reasons)),
   SIDES.map(sideLine),
-  !data.complete &&
-    element(
-      'p.warning',
-      element('b', 'Partial data. '),
-      `${SIDES.filter(([, side]) => !side.complete)
-        .map(([letter]) => letter)
-        .join(' and ')} did`,
-      ' not finish, or lacks ranks. Every figure covers only what was recorded.'
-    ),
   data.notes.map((note) => element('p.warning', note))
 );
 addTime();

@@ -50,7 +50,8 @@ function kindOf(finding) {
 
 function headline() {
   const [first] = findings;
-  if (!first && !facts.complete) return 'A job that did not finish';
+  if (!first && data.ranks.gaps.unfinished) return 'A job that did not finish';
+  if (!first && !facts.complete) return 'No finding in the partial data';
   if (!first && facts.uses_mpi && facts.ranks > 1)
     return `No finding; parallel efficiency is ${percent(data.efficiency.parallel)}`;
   if (!first) return `A run of ${time(facts.window_ns)} on ${counted(facts.ranks, 'rank')}`;

@@ -1,6 +1,6 @@
 // Draws one scene of the timeline: a lane for each rank, with messages and the critical path.
 import {block, colourOf, stroke, write} from './canvas.js';
-import {bytes, shortened, time, whole} from './format.js';
+import {bytes, capital, shortened, time, whole} from './format.js';
 import {data} from './frame.js';
 import {isSuspect} from './job.js';
 
@@ -87,8 +87,10 @@ export function layOutScene(scene) {
 }
 
 const isPolls = (mark) => mark.count > 1;
+const fateIn = (lane) => (lane.is_cut ? 'open where the trace ends' : 'never ended');
 
-function drawMark(pen, x, mark) {
+function drawMark(pen, x, lane, mark) {
+  const looksOpen = !mark.count && mark.kind !== MARK.region && mark.kind !== MARK.pause;
   const clamp = (ns) => Math.max(x.start - 1, Math.min(x.end + 1, x(ns)));
   const [left, right] = [clamp(mark.start), clamp(mark.end)];
   const paint = (colour, end) => {
@@ -100,7 +102,7 @@ function drawMark(pen, x, mark) {
     paint('waiting', right);
   } else {
     paint(
-      mark.count ? MARK_COLOURS[mark.kind] : 'open',
+      looksOpen ? 'open' : MARK_COLOURS[mark.kind],
       right - (mark.kind >= MARK.region && right - left > 6 ? 1 : 0)
     );
     if (mark.wait) paint('waiting', clamp(mark.start + mark.wait));
@@ -108,12 +110,12 @@ function drawMark(pen, x, mark) {
   pen.globalAlpha = 1;
   if (right - left < 44) return;
   const label = shortened(
-    mark.count ? mark.name : `${mark.name}, never ended`,
+    mark.count ? mark.name : `${mark.name}, ${fateIn(lane)}`,
     Math.floor((right - left - 8) / 7.2)
   );
   const onLight =
     mark.wait > mark.duration / 4 || [MARK.gpuWait, MARK.kernel, MARK.copy].includes(mark.kind);
-  pen.fillStyle = !mark.count ? colourOf('card') : onLight ? '#10141b' : colourOf('ink');
+  pen.fillStyle = looksOpen ? colourOf('card') : onLight ? '#10141b' : colourOf('ink');
   pen.textAlign = 'left';
   pen.fillText(label, left + 4, (mark.top + mark.bottom) / 2 + 0.5);
 }
@@ -182,7 +184,7 @@ export function drawScene(pen, x, scene, shows) {
         x(Math.min(lane.end_ns, x.to)),
         lane.floor
       );
-    lane.marks.filter(inView(x)).forEach((mark) => drawMark(pen, x, mark));
+    lane.marks.filter(inView(x)).forEach((mark) => drawMark(pen, x, lane, mark));
   }
   if (shows.messages) drawMessages(pen, x, scene);
   if (shows.path) drawPath(pen, x, scene);
@@ -203,7 +205,9 @@ function describeMark(lane, mark) {
     mark.name,
     `Rank ${lane.rank}, at ${time(mark.start)}`,
     mark.kind === MARK.threadCall && 'Not on the main thread',
-    mark.count ? `Took ${time(mark.duration)}` : `Never ended; seen for ${time(mark.duration)}`,
+    mark.count
+      ? `Took ${time(mark.duration)}`
+      : `${capital(fateIn(lane))}; seen for ${time(mark.duration)}`,
     isPolls(mark) && `${whole(mark.count)} polls, ${time(mark.detail)} inside MPI`,
     mark.wait && `Waited ${time(mark.wait)} for rank ${mark.other}: ${mark.pattern}`,
     moves && bytes(mark.detail),

@@ -164,7 +164,7 @@ function rankTable() {
       timed('In MPI', 'mpi'),
       timed('Of it waiting', 'waited'),
       timed('Caused', 'caused'),
-      ranks.every((row) => row.critical >= 0) && timed('On the critical path', 'critical'),
+      ranks.every((row) => row.critical !== null) && timed('On the critical path', 'critical'),
       wordsColumn('Ending', (row) => row.ending),
     ],
     ranks,
