@@ -25,10 +25,26 @@ static void keep_longer(struct timeline_call *kept, const struct timeline_call *
         *kept = *call;
 }
 
+/* The pairs of a finding's index and one of its ranks. Its list is too long to read for each wait.
+ */
+static struct map gather_blamed(const struct summary *summary, size_t finding_count)
+{
+    struct map blamed = {0};
+    for (uint32_t index = 0; index < finding_count; index++) {
+        const char *list = summary_text(summary, summary->findings.items[index].ranks);
+        for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
+            for (int64_t rank = first; rank <= last && rank < summary->facts.size; rank++)
+                map_set(&blamed, map_pair(index, (uint32_t)rank), 1);
+        }
+    }
+    return blamed;
+}
+
 static void find_candidates(const struct page_source *source, struct candidates *candidates)
 {
     const struct summary *summary = source->summary;
     size_t finding_count = min_u64(summary->findings.count, FINDINGS_WITH_A_WAIT);
+    struct map blamed = gather_blamed(summary, finding_count);
     int64_t slice_ns = (source->end_ns - source->start_ns) / SLICES + 1;
     for (size_t row = 0; row < summary->ranks.count; row++) {
         struct timeline_cursor cursor = timelinereader_seek(source->reader, TIMELINE_CALLS, row);
@@ -38,14 +54,13 @@ static void find_candidates(const struct page_source *source, struct candidates 
                 continue;
             uint64_t slice = (uint64_t)((call->start_ns - source->start_ns) / slice_ns);
             keep_longer(&candidates->by_slice[min_u64(slice, SLICES - 1)], call);
-            for (size_t index = 0; index < finding_count; index++) {
-                if (call->wait_ns > candidates->by_finding[index].wait_ns &&
-                    ranklist_contains(summary_text(summary, summary->findings.items[index].ranks),
-                                      call->late_rank))
-                    candidates->by_finding[index] = *call;
+            for (uint32_t index = 0; index < finding_count; index++) {
+                if (map_get(&blamed, map_pair(index, (uint32_t)call->late_rank)))
+                    keep_longer(&candidates->by_finding[index], call);
             }
         }
     }
+    map_clear(&blamed);
 }
 
 static int compare_waits(const void *left, const void *right)
@@ -105,15 +120,9 @@ static void add_row(struct scene *scene, size_t row)
     scene->rows[place] = row;
 }
 
-static int compare_rank(const void *rank, const void *row)
+static void add_rank(const struct summary *summary, struct scene *scene, int32_t rank)
 {
-    return COMPARE(*(const int64_t *)rank, ((const struct rank_row *)row)->rank);
-}
-
-static void add_rank(const struct summary *summary, struct scene *scene, int64_t rank)
-{
-    const struct rank_row *row =
-        bsearch(&rank, summary->ranks.items, summary->ranks.count, sizeof *row, compare_rank);
+    const struct rank_row *row = summary_rank(summary, rank);
     if (row)
         add_row(scene, (size_t)(row - summary->ranks.items));
 }
