@@ -17,6 +17,7 @@ enum section {
     SECTION_CALLS,
     SECTION_KERNELS,
     SECTION_COPIES,
+    SECTION_ALLOCATIONS,
     SECTION_REGIONS,
     SECTION_FUNCTIONS,
     SECTION_WAITS,
@@ -66,9 +67,13 @@ static void print_section(const struct terminal *terminal, const struct summary 
                           enum section section, size_t items)
 {
     static const enum total_kind kinds[SECTION_COUNT] = {
-        [SECTION_CALLS] = TOTAL_CALL,         [SECTION_KERNELS] = TOTAL_KERNEL,
-        [SECTION_COPIES] = TOTAL_COPY,        [SECTION_REGIONS] = TOTAL_REGION,
-        [SECTION_FUNCTIONS] = TOTAL_FUNCTION, [SECTION_WAITS] = TOTAL_WAIT,
+        [SECTION_CALLS] = TOTAL_CALL,
+        [SECTION_KERNELS] = TOTAL_KERNEL,
+        [SECTION_COPIES] = TOTAL_COPY,
+        [SECTION_REGIONS] = TOTAL_REGION,
+        [SECTION_FUNCTIONS] = TOTAL_FUNCTION,
+        [SECTION_WAITS] = TOTAL_WAIT,
+        [SECTION_ALLOCATIONS] = TOTAL_ALLOCATION,
     };
     switch (section) {
     case SECTION_HEADING:

@@ -57,9 +57,9 @@ void sections_states(const struct terminal *terminal, const struct summary *summ
     VECTOR_EACH (crowd, crowds) {
         const char *awaited = summary_text(summary, crowd->state.waits_for);
         char *text = memory_format(
-            "%s: %s, for %s%s%s", crowd->who.words, summary_text(summary, crowd->state.doing),
-            text_time((double)crowd->state.for_ns).words, *awaited ? ", waiting for " : "",
-            *awaited ? text_ranks(awaited).words : "");
+            "%s: %s, for %s%s%s%s", crowd->who.words, summary_text(summary, crowd->state.doing),
+            crowd->rank_count > 1 ? "up to " : "", text_time((double)crowd->state.for_ns).words,
+            *awaited ? ", waiting for " : "", *awaited ? text_ranks(awaited).words : "");
         if ((size_t)(crowd - crowds.items) < limit)
             terminal_paragraph(terminal, crowd == crowds.items ? "Last seen   " : "            ",
                                text, limit < SIZE_MAX ? 2 : 0);

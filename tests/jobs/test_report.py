@@ -214,3 +214,17 @@ def test_the_clocks_bound_is_not_claimed_for_a_node_that_has_none(tmp_path):
     assert [node["clock_bound_ns"] is None for node in report(tmp_path)["nodes"]] == [
         False, False, True]
     assert "at the start on 2 of 3 nodes" in text_of(tmp_path)
+
+
+def test_ranks_that_share_a_state_are_not_all_given_its_longest_time(tmp_path):
+    generate(tmp_path, killed=(2, 3), steps=2)
+    assert re.search(r"\nLast seen +ranks 2-3: .*, for up to \d", text_of(tmp_path))
+
+
+def test_all_shows_the_allocations_too(tmp_path):
+    generate(tmp_path, steps=2)
+    report(tmp_path)
+    with h5py.File(tmp_path / "job.h5", "r+") as file:
+        kinds = file["totals/kind"]
+        kinds[:] = [ALLOCATION if kind == REGION else kind for kind in kinds[:]]
+    assert re.search(r"\nAllocations .*\nforces +16 ", text_of(tmp_path / "job.h5", "--all"))
