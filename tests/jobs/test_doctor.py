@@ -35,6 +35,16 @@ def test_the_mpi_of_a_program_is_the_one_that_is_tried():
     assert re.fullmatch(rf"ok Open MPI v5\S+ is traced: {openmpi5_prefix()}/\S+", rows["MPI"])
 
 
+def test_the_mpi_is_found_through_a_link_to_its_launcher(tmp_path):
+    for directory in ("links", "mpi/bin", "mpi/lib"):
+        (tmp_path / directory).mkdir(parents=True)
+    (tmp_path / "mpi/bin/mpirun").touch(0o755)
+    (tmp_path / "links/mpirun").symlink_to(tmp_path / "mpi/bin/mpirun")
+    shutil.copy(program("libunknown_mpi.so"), tmp_path / "mpi/lib/libmpi_abi.so")
+    assert f"{tmp_path}/mpi/lib/libmpi_abi.so" in doctor(
+        env={"PATH": f"{tmp_path}/links:/usr/bin"})["MPI"]
+
+
 def test_an_mpi_of_another_abi_is_named(tmp_path):
     shutil.copy(program("libunknown_mpi.so"), tmp_path / "libmpi_abi.so")
     assert re.search(rf"off the library in {tmp_path}/libmpi_abi.so runs untraced; build",

@@ -26,7 +26,9 @@ static void add_once(path_vector *paths, char *path)
 static void find_beside_launcher(path_vector *paths)
 {
     static const char *const directories[] = {"lib", "lib64", "lib/release"};
-    char *launcher = child_find_program("mpirun", PATH_ALL_ENTRIES);
+    char *found = child_find_program("mpirun", PATH_ALL_ENTRIES);
+    char *launcher = found ? realpath(found, NULL) : NULL;
+    free(found);
     int length = launcher ? (int)(text_file_name(launcher) - launcher) : 0;
     for (size_t place = 0; launcher && place < COUNT_OF(directories); place++) {
         for (size_t name = 0; name < COUNT_OF(sonames); name++) {
