@@ -1,7 +1,9 @@
 # `cpack` in the build directory makes a tarball, and a .deb where Debian's tools are at hand.
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
-if(DPKG_SHLIBDEPS)
+# CPack asks `file` which of the package's files are programs, and fails without it.
+find_program(FILE_PROGRAM file)
+if(DPKG_SHLIBDEPS AND FILE_PROGRAM)
     list(APPEND CPACK_GENERATOR DEB)
 endif()
 
