@@ -4,7 +4,7 @@
 #   sbatch --nodes=2 --ntasks-per-node=2 profile.sbatch ./app arguments
 #
 # The report ends the job's output, and profile-JOB.html holds the page. If the time limit may end
-# the job first, submit report.sbatch too.
+# the job first, submit report.sbatch too. Where srun needs --mpi=pmix, export SLURM_MPI_TYPE=pmix.
 #SBATCH --job-name=profile
 
 profile=profile-$SLURM_JOB_ID
