@@ -96,8 +96,9 @@ void spill_pace(void)
         return;
     pool.paces = 0;
     uint64_t resident = resident_file_bytes();
+    uint64_t unused = pool.memory_limit - min_u64(pool.memory_limit, pool.memory_bytes);
     /* Not every kernel tells. */
-    if (resident && resident < pool.resident_floor + pool.resident_limit / 2)
+    if (resident && resident < pool.resident_floor + pool.resident_limit / 2 + unused)
         return;
     VECTOR_EACH (file, pool.files)
         madvise(file->data, file->bytes, MADV_DONTNEED);
