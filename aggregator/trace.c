@@ -5,6 +5,7 @@ struct trace *trace_create(struct team *team)
     struct trace *trace = memory_array(1, sizeof *trace);
     trace->team = team;
     trace->summary = summary_create();
+    trace->briefs = briefs_create();
     trace->events = spill_create(sizeof(struct event));
     trace->device_events = spill_create(sizeof(struct device_event));
     trace->samples = spill_create(sizeof(struct sample));
@@ -51,6 +52,7 @@ void trace_destroy(struct trace *trace)
     free(trace->code_sources.items);
     map_clear(&trace->known);
     map_clear(&trace->primary_of_rank);
+    briefs_destroy(&trace->briefs);
     spill_destroy(&trace->events);
     spill_destroy(&trace->device_events);
     spill_destroy(&trace->samples);
@@ -149,6 +151,7 @@ void trace_settle(struct trace *trace)
         kept++;
     }
     trace->processes.count = (size_t)(kept - trace->processes.items);
+    spill_extend(&trace->events, trace->briefs.rows.count);
     trace_seal(trace);
 }
 

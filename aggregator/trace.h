@@ -4,7 +4,7 @@
 #ifndef RANKSKEW_TRACE_H
 #define RANKSKEW_TRACE_H
 
-#include "aggregator/event.h"
+#include "aggregator/briefs.h"
 #include "aggregator/team/mail.h"
 #include "aggregator/util/text.h"
 
@@ -50,7 +50,6 @@ struct process {
     bool has_world;   /* MPI_Init returned */
     bool provisional; /* it used no MPI, GPU or marker */
     bool is_threaded; /* several of its threads called MPI */
-    bool has_regions;
     bool damaged;
     bool names_other_step;
     uint16_t main_thread;
@@ -73,6 +72,7 @@ struct process {
     struct sample *samples;
     size_t sample_count;
     uint64_t first_item[3]; /* of each of those three in its spill */
+    uint64_t first_model;   /* of its briefs, which lie as its events will */
     struct wait *waits;
     size_t wait_count;
     int32_t last_device; /* of its last kernel, or -1; set by devices_summarise */
@@ -146,6 +146,7 @@ struct trace {
     size_t first_own; /* this worker's processes are a range of those */
     size_t end_own;
     uint64_t all_events; /* of all workers */
+    struct briefs briefs; /* from reading until requests_sweep makes the events of them */
     struct spill events;
     struct spill device_events;
     struct spill samples;
@@ -181,7 +182,7 @@ void trace_seal(struct trace *trace);
 void trace_seal_waits(struct trace *trace);
 
 /* After reading: orders the processes by rank, picks each rank's primary one, and makes the rows of
- * the summary's `ranks`. Each worker must have a range of ranks. */
+ * the summary's `ranks` and room for the events. Each worker must have a range of ranks. */
 void trace_settle(struct trace *trace);
 
 /* Gives the other workers the names that the leader has added. */

@@ -42,7 +42,8 @@ struct sweep {
 /* `sweeps` ends with NULL. */
 void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps);
 
-/* Links each completion to its posting, turns starts into postings, and makes peers world ranks. */
+/* Makes the events from the briefs. Links each completion to its posting, turns starts into
+ * postings, and makes peers world ranks. */
 extern const struct sweep requests_sweep;
 
 /* Tells each rank of the messages to it, and fills the message matrix. */

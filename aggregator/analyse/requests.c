@@ -1,4 +1,4 @@
-/* Follows a process's request handles from their postings to their completions. */
+/* Makes a process's events, and follows its request handles from their postings to their completions. */
 #include "aggregator/analyse/analysis.h"
 
 /* The first three map a handle to 1 + an event. */
@@ -197,7 +197,13 @@ static void link_process(struct analysis *analysis, void *state, struct process 
     struct handles *handles = state;
     int64_t first_drop_ns = process->first_drop_ns ? process->first_drop_ns : INT64_MAX;
     first_drop_ns = process->primary ? first_drop_ns : INT64_MIN;
+    struct briefs_cursor cursor = {.first_model = process->first_model};
+    const struct brief *brief = (struct brief *)trace->briefs.rows.data + process->first_item[0];
+    uint16_t epoch = 0;
     PROCESS_EACH_EVENT (event, process) {
+        briefs_expand(&trace->briefs, &cursor, brief++, event);
+        event->epoch = epoch;
+        epoch = (uint16_t)(epoch + (event->action == ACTION_RESUME));
         if (event->exit_ns >= first_drop_ns) {
             event->flags |= EVENT_AFTER_DROP;
             map_clear(&handles->active);
@@ -213,4 +219,10 @@ static void link_process(struct analysis *analysis, void *state, struct process 
     map_clear(&handles->ordinals);
 }
 
-const struct sweep requests_sweep = {sizeof(struct handles), NULL, link_process, NULL};
+static void end(struct analysis *analysis, void *state)
+{
+    (void)state;
+    briefs_destroy(&analysis->trace->briefs);
+}
+
+const struct sweep requests_sweep = {sizeof(struct handles), NULL, link_process, end};

@@ -168,7 +168,6 @@ bool definitions_take(struct loader *loader, const struct definition_row *row, c
             process->main_thread = (uint16_t)row->id;
         break;
     case DEFINE_NAME:
-        process->has_regions = true;
         loader_bind(loader, DEFINE_NAME, row->id, names_add(names, *text ? text : "(unnamed)"));
         break;
     case DEFINE_MODULE:

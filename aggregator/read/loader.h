@@ -17,6 +17,14 @@ struct call_times {
     int64_t exit_ns;
 };
 
+/* What decoding a row needs to know of its signature. */
+struct signature {
+    uint32_t model;
+    uint16_t thread;
+    bool is_extra;
+    bool is_polls;
+};
+
 struct loader {
     struct trace *trace;
     struct process *process;
@@ -25,12 +33,12 @@ struct loader {
     struct map made;      /* how often a communicator with these members has been defined */
     VECTOR(struct mapped_module) modules;
     int32_t rank_shift;              /* where each task is a world of its own: the task's number */
-    VECTOR(struct event) signatures; /* the window, as events without times */
+    VECTOR(struct signature) signatures; /* the window */
     uint64_t first_signature;
     struct call_times *last_calls; /* by thread */
     size_t last_call_count;
     uint32_t mpi_thread; /* 1 + the last that was seen to call MPI, or 0 */
-    uint16_t epoch;
+    struct briefs_cursor cursor;
     uint64_t implausible; /* rows that were left out, and count as dropped */
     struct text text;     /* of the commit's definitions */
 };
@@ -68,7 +76,7 @@ bool communicators_take(struct loader *loader, const struct definition_row *row,
 /* gpudefinitions.c */
 void gpudefinitions_take(struct loader *loader, const struct definition_row *row, const char *text);
 
-/* rows.c. Appends the events, device events and samples of a commit. */
+/* rows.c. Appends the briefs, device events and samples of a commit. */
 bool rows_take(struct loader *loader, struct rankreader *reader, const struct commit_row *commit);
 
 #endif

@@ -1,4 +1,4 @@
-/* Decodes the narrow rows of a rank file into the trace's events. */
+/* Decodes the narrow rows of a rank file into the trace. */
 #include "aggregator/read/loader.h"
 
 #include <math.h>
@@ -22,7 +22,7 @@ static bool take_signatures(struct loader *loader, const void *rows, size_t coun
         if (row->action >= ACTION_END)
             return false;
         bool is_mpi = action_is_mpi(row->action);
-        *VECTOR_ADD(loader->signatures) = (struct event){
+        struct event model = {
             .bytes = row->bytes,
             .request = row->request,
             .peer = row->peer < PEER_ROOT ? PEER_NONE : row->peer,
@@ -36,6 +36,9 @@ static bool take_signatures(struct loader *loader, const void *rows, size_t coun
             .action = (uint8_t)row->action,
             .flags = (uint8_t)(row->flags & (EVENT_MATCHED - 1)),
         };
+        *VECTOR_ADD(loader->signatures) =
+            (struct signature){briefs_add_model(&loader->trace->briefs, &loader->cursor, model),
+                               row->thread, row->flags & ROW_EXTRA, row->action == ACTION_POLLS};
         if (is_mpi && loader->mpi_thread && loader->mpi_thread != row->thread + 1U)
             loader->process->is_threaded = true;
         loader->mpi_thread = is_mpi ? row->thread + 1U : loader->mpi_thread;
@@ -57,35 +60,40 @@ static int64_t number_or(const struct call_decoder *decoder, unsigned signature,
     return decoder->numbers_set >> signature & 1 ? decoder->numbers[signature] : fallback;
 }
 
+static void take_polls(struct loader *loader, uint32_t model, struct call_times times,
+                       const struct call_decoder *decoder)
+{
+    struct event event = *briefs_model(&loader->trace->briefs, &loader->cursor, model);
+    event.entry_ns = times.entry_ns;
+    event.exit_ns = times.exit_ns;
+    event.polls =
+        (uint32_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_COUNT, 1), UINT32_MAX);
+    event.inside_ns = (int64_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_INSIDE_NS, 0),
+                                       (uint64_t)(times.exit_ns - times.entry_ns));
+    briefs_add_whole(&loader->trace->briefs, &loader->cursor, event);
+}
+
 static bool take_call(struct loader *loader, const struct call_row *row,
                       struct call_decoder *decoder)
 {
     if (row->signature - SIGNATURE_FIRST >= loader->signatures.count)
         return false;
-    const struct event *signature = &loader->signatures.items[row->signature - SIGNATURE_FIRST];
+    const struct signature *signature = &loader->signatures.items[row->signature - SIGNATURE_FIRST];
     int64_t entry_ns = decoder->exit_ns + number_or(decoder, SIGNATURE_LONG_GAP, row->gap_ns);
     decoder->exit_ns = entry_ns + number_or(decoder, SIGNATURE_LONG_DURATION, row->duration_ns);
     if (!loader_is_plausible(loader, entry_ns) || !loader_is_plausible(loader, decoder->exit_ns) ||
         decoder->exit_ns < entry_ns)
         return false;
     struct call_times *times = &loader->last_calls[signature->thread];
-    if (!(signature->flags & ROW_EXTRA))
+    if (!signature->is_extra)
         *times = (struct call_times){entry_ns, decoder->exit_ns};
 
-    struct event *event = spill_append(&loader->trace->events);
-    *event = *signature;
-    event->entry_ns = times->entry_ns;
-    event->exit_ns = times->exit_ns;
-    event->epoch = loader->epoch;
-    if (event->action == ACTION_POLLS) {
-        event->polls =
-            (uint32_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_COUNT, 1), UINT32_MAX);
-        event->inside_ns =
-            (int64_t)min_u64((uint64_t)number_or(decoder, SIGNATURE_POLL_INSIDE_NS, 0),
-                             (uint64_t)(event->exit_ns - event->entry_ns));
-    }
-    loader->epoch = (uint16_t)(loader->epoch + (event->action == ACTION_RESUME));
-    loader->process->last_ns = max_i64(loader->process->last_ns, event->exit_ns);
+    if (signature->is_polls)
+        take_polls(loader, signature->model, *times, decoder);
+    else
+        briefs_add(&loader->trace->briefs, &loader->cursor, signature->model, times->entry_ns,
+                   times->exit_ns);
+    loader->process->last_ns = max_i64(loader->process->last_ns, times->exit_ns);
     decoder->numbers_set = 0;
     return true;
 }
@@ -220,8 +228,11 @@ bool rows_take(struct loader *loader, struct rankreader *reader, const struct co
         [TABLE_DEVICE] = {take_device_rows, NULL},
         [TABLE_SAMPLES] = {take_samples, NULL},
     };
-    uint64_t events = loader->trace->events.count - loader->process->first_item[0];
-    if (commit->row_count[TABLE_CALLS] > ROW_LIMIT - events)
+    /* Each call may become a model too. */
+    const struct briefs *briefs = &loader->trace->briefs;
+    uint64_t used = max_u64(briefs->rows.count - loader->process->first_item[0],
+                            briefs->models.count - loader->process->first_model);
+    if (used > ROW_LIMIT || commit->row_count[TABLE_CALLS] > ROW_LIMIT - used)
         return false;
     loader->text.length = 0;
     if (commit->first_signature != loader->first_signature)

@@ -228,36 +228,15 @@ static void take_processes(struct intake *intake)
         take_process(intake, process);
 }
 
-static bool changes_any(const number_vector *numbers)
-{
-    bool changes = false;
-    for (size_t index = 0; index < numbers->count; index++)
-        changes |= numbers->items[index] != index;
-    return changes;
-}
-
-static void renumber_events(const struct trace *own, const struct numbering *new)
-{
-    /* Ranks that do alike define their calls in one order. */
-    bool changes = changes_any(&new->communicators) || changes_any(&new->sites) ||
-                   changes_any(&new->operations);
-    VECTOR_EACH (process, own->processes) {
-        if (!changes && !process->has_regions)
-            continue;
-        SPILL_EACH (event, (struct event *)own->events.data + process->first_item[0],
-                    process->event_count) {
-            const number_vector *objects =
-                action_is_mpi(event->action) ? &new->communicators : &new->names;
-            event->communicator = common(objects, event->communicator);
-            event->site = common(&new->sites, event->site);
-            event->operation = (uint16_t)common(&new->operations, event->operation);
-        }
-    }
-}
-
 static void renumber_rows(const struct trace *own, const struct numbering *new)
 {
-    renumber_events(own, new);
+    SPILL_EACH (model, (struct event *)own->briefs.models.data, own->briefs.models.count) {
+        const number_vector *objects =
+            action_is_mpi(model->action) ? &new->communicators : &new->names;
+        model->communicator = common(objects, model->communicator);
+        model->site = common(&new->sites, model->site);
+        model->operation = (uint16_t)common(&new->operations, model->operation);
+    }
     SPILL_EACH (event, (struct device_event *)own->device_events.data, own->device_events.count) {
         rename_one(new, &event->name);
         renumber_device(new, &event->device);
@@ -307,7 +286,8 @@ struct trace *unite_traces(struct trace *own)
         clear_numbering(&intake.new);
     }
     packet_clear(&packet);
-    move_spill(&trace->events, &own->events);
+    move_spill(&trace->briefs.rows, &own->briefs.rows);
+    move_spill(&trace->briefs.models, &own->briefs.models);
     move_spill(&trace->device_events, &own->device_events);
     move_spill(&trace->samples, &own->samples);
     trace_destroy(own);

@@ -216,7 +216,8 @@ static int move_to_file(struct spill *spill, size_t bytes, const char *directory
 static void enlarge(struct spill *spill, size_t needed)
 {
     size_t unit = needed > STEP_BYTES / 2 ? STEP_BYTES : 64 * KIB;
-    size_t bytes = (needed + needed / 8 + unit - 1) / unit * unit;
+    size_t spare = spill->mapped_bytes / 8;
+    size_t bytes = (needed + spare + unit - 1) / unit * unit;
     if (spill->descriptor < 0 && grow_in_memory(spill, bytes))
         return;
     int failure = spill->descriptor >= 0 ? grow_in_file(spill, bytes)
