@@ -145,7 +145,7 @@ struct trace {
     VECTOR(struct process) processes;
     size_t first_own; /* this worker's processes are a range of those */
     size_t end_own;
-    uint64_t all_events; /* of all workers */
+    uint64_t all_events;  /* of all workers */
     struct briefs briefs; /* from reading until requests_sweep makes the events of them */
     struct spill events;
     struct spill device_events;

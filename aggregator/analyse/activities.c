@@ -210,7 +210,7 @@ static void end(struct analysis *analysis, void *state)
     join_twins(activities, trace, own_count);
 }
 
-const struct sweep activities_sweep = {0, begin, take_process, end};
+const struct sweep activities_sweep = {0, begin, take_process, end, false};
 
 void activities_clear(struct activities *activities)
 {

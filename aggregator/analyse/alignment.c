@@ -55,4 +55,4 @@ static void begin(struct analysis *analysis, void *state)
     }
 }
 
-const struct sweep alignment_sweep = {0, begin, align_process, NULL};
+const struct sweep alignment_sweep = {0, begin, align_process, NULL, false};

@@ -14,8 +14,9 @@ struct analysis *analysis_create(struct trace *trace)
 void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps)
 {
     size_t count = 0;
-    while (sweeps[count])
-        count++;
+    bool changes = false;
+    for (; sweeps[count]; count++)
+        changes |= !sweeps[count]->only_reads;
     void **states = memory_array(count, sizeof *states);
     for (size_t index = 0; index < count; index++) {
         states[index] = memory_array(1, sweeps[index]->state_bytes + 1);
@@ -23,7 +24,8 @@ void analysis_sweep(struct analysis *analysis, const struct sweep *const *sweeps
             sweeps[index]->begin(analysis, states[index]);
     }
     TRACE_EACH_OWN (process, analysis->trace) {
-        spill_expect_changes(process->events, process->event_count * sizeof *process->events);
+        if (changes)
+            spill_expect_changes(process->events, process->event_count * sizeof *process->events);
         for (size_t index = 0; index < count; index++)
             sweeps[index]->take(analysis, states[index], process);
     }
@@ -40,8 +42,7 @@ struct analysis *analysis_run(struct trace *trace)
 {
     static const struct sweep *const linking[] = {&requests_sweep, &sends_sweep, &sequences_sweep,
                                                   NULL};
-    static const struct sweep *const matching[] = {&messages_sweep, &collectives_sweep,
-                                                   &sightings_sweep, NULL};
+    static const struct sweep *const matching[] = {&messages_sweep, &sightings_sweep, NULL};
     static const struct sweep *const measuring[] = {&alignment_sweep, &waits_sweep, &ranks_sweep,
                                                     &activities_sweep, NULL};
     struct analysis *analysis = analysis_create(trace);

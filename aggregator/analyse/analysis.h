@@ -6,6 +6,7 @@
 #include "aggregator/analyse/activities.h"
 #include "aggregator/analyse/clocks.h"
 #include "aggregator/analyse/collectives.h"
+#include "aggregator/analyse/sends.h"
 
 struct path_segment {
     int32_t rank;
@@ -18,7 +19,9 @@ struct analysis {
     struct collectives collectives;
     struct clocks clocks;
     struct activities activities;
-    struct mail receipts;       /* from messages_sweep to waits_sweep */
+    /* These two are from messages_sweep to waits_sweep. */
+    struct spill matches; /* for each row that wants a send, a uint32_t: 1 + that send, or 0 */
+    struct mail receipts;
     struct spill critical_path; /* the leader's: segments, from the last to the first */
 };
 
@@ -37,6 +40,7 @@ struct sweep {
     void (*begin)(struct analysis *analysis, void *state); /* may be NULL, as may `end` */
     void (*take)(struct analysis *analysis, void *state, struct process *process);
     void (*end)(struct analysis *analysis, void *state);
+    bool only_reads; /* the events */
 };
 
 /* `sweeps` ends with NULL. */
@@ -52,19 +56,20 @@ extern const struct sweep sends_sweep;
 /* Gives each collective its sequence and its place in that. collectives_match follows. */
 extern const struct sweep sequences_sweep;
 
-/* Pairs sends with receives by MPI's ordering rules. */
+/* Pairs sends with receives by MPI's ordering rules, and passes the pairs to sightings_sweep. */
 extern const struct sweep messages_sweep;
-
-/* Marks the collectives that are matched. */
-extern const struct sweep collectives_sweep;
 
 /* Notes what the communication says about the clocks. clocks_estimate follows. */
 extern const struct sweep sightings_sweep;
 
+/* For a message between two nodes. */
+void sightings_note_message(struct analysis *analysis, const struct send *send,
+                            const struct process *receiver, const struct event *receive);
+
 /* Converts every time to the aligned clock. collectives_find_latest comes before. */
 extern const struct sweep alignment_sweep;
 
-/* Splits each call's time into waiting and transfer. */
+/* Marks the rows that are matched, and splits each call's time into waiting and transfer. */
 extern const struct sweep waits_sweep;
 const char *waits_pattern_name(enum wait_pattern pattern);
 

@@ -1,4 +1,4 @@
-#include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/attendances.h"
 #include "aggregator/analyse/order.h"
 
 struct collectives collectives_create(void)
@@ -7,37 +7,6 @@ struct collectives collectives_create(void)
                                       .attendances = spill_create(sizeof(struct attendance))};
     collectives.instances.has_small_pages = true;
     return collectives;
-}
-
-/* Goes through the attendances. It starts as {collectives, trace}. */
-struct walk {
-    const struct collectives *collectives;
-    const struct trace *trace;
-    uint64_t next;
-    const struct process *process;
-    struct event *event;
-    uintptr_t paced_at;
-};
-
-static ALWAYS_INLINE bool walk_on(struct walk *walk)
-{
-    enum {
-        AHEAD = 12
-    };
-    const struct attendance *all = (const struct attendance *)walk->collectives->attendances.data;
-    const struct process *processes = walk->trace->processes.items;
-    uint64_t count = walk->collectives->attendances.count;
-    if (walk->next == count)
-        return false;
-    const struct attendance *later = &all[min_u64(walk->next + AHEAD, count - 1)];
-    __builtin_prefetch(&processes[later->process].events[later->row]);
-    walk->process = &processes[all[walk->next].process];
-    walk->event = &walk->process->events[all[walk->next++].row];
-    if ((uintptr_t)walk->event - walk->paced_at >= MIB) {
-        walk->paced_at = (uintptr_t)walk->event;
-        spill_pace();
-    }
-    return true;
 }
 
 static struct collective_call describe_call(const struct collectives *collectives,
@@ -145,45 +114,29 @@ static void share_doubts(struct collectives *collectives, struct team *team)
     free(doubted.items);
 }
 
-void collectives_match(struct collectives *collectives, struct trace *trace)
-{
-    for (struct walk walk = {.collectives = collectives, .trace = trace}; walk_on(&walk);)
-        arrive(collectives, trace, walk.process, walk.event);
-    instances_combine(collectives, trace->team, fold_arrivals);
-    for (struct walk walk = {.collectives = collectives, .trace = trace}; walk_on(&walk);)
-        check(collectives, trace, walk.process, walk.event);
-    share_doubts(collectives, trace->team);
-}
-
-static void mark(const struct collectives *collectives, const struct trace *trace,
-                 struct event *event)
+static bool is_whole(const struct collectives *collectives, const struct trace *trace,
+                     const struct event *event)
 {
     const struct communicator *communicator = &trace->communicators.items[event->communicator];
     int64_t size = trace->groups.items[communicator->local].size;
     if (communicator->peers != communicator->local)
         size += trace->groups.items[communicator->peers].size;
-    bool trusted = event->instance < collectives->sequences.items[event->sequence].trusted;
-    event->flags |= trusted ? EVENT_MATCHED : 0;
-    trace->summary->facts.unmatched_collectives +=
-        !trusted || collectives_instance(collectives, event)->arrivals < size;
+    return collectives_is_trusted(collectives, event) &&
+           collectives_instance(collectives, event)->arrivals >= size;
 }
 
-static void mark_process(struct analysis *analysis, void *state, struct process *process)
+void collectives_match(struct collectives *collectives, struct trace *trace)
 {
-    const struct collectives *collectives = &analysis->collectives;
-    uint64_t *next = state;
-    struct walk walk = {.collectives = collectives, .trace = analysis->trace, .next = *next};
-    for (; walk_on(&walk) && walk.process == process; ++*next)
-        mark(collectives, analysis->trace, walk.event);
+    ATTENDANCES_EACH (walk, collectives, trace)
+        arrive(collectives, trace, walk.process, walk.event);
+    instances_combine(collectives, trace->team, fold_arrivals);
+    ATTENDANCES_EACH (walk, collectives, trace)
+        check(collectives, trace, walk.process, walk.event);
+    share_doubts(collectives, trace->team);
+    ATTENDANCES_EACH (walk, collectives, trace)
+        trace->summary->facts.unmatched_collectives += !is_whole(collectives, trace, walk.event);
+    team_sum(trace->team, &trace->summary->facts.unmatched_collectives, 1);
 }
-
-static void count_unmatched(struct analysis *analysis, void *state)
-{
-    (void)state;
-    team_sum(analysis->trace->team, &analysis->trace->summary->facts.unmatched_collectives, 1);
-}
-
-const struct sweep collectives_sweep = {sizeof(uint64_t), NULL, mark_process, count_unmatched};
 
 static void fold_latest(struct instance *whole, const struct instance *part)
 {
@@ -196,7 +149,7 @@ static void fold_latest(struct instance *whole, const struct instance *part)
 void collectives_find_latest(struct collectives *collectives, struct trace *trace,
                              const struct clocks *clocks)
 {
-    for (struct walk walk = {.collectives = collectives, .trace = trace}; walk_on(&walk);)
+    ATTENDANCES_EACH (walk, collectives, trace)
         fold_latest(collectives_instance(collectives, walk.event),
                     &(struct instance){.latest = trace_ref(trace, walk.process, walk.event),
                                        .latest_entry_ns = clocks_convert(clocks, walk.process->node,

@@ -76,7 +76,13 @@ static inline bool collectives_take_part(const struct event *event)
     return event_is_collective(event) && event->communicator && !(event->flags & EVENT_AFTER_DROP);
 }
 
-/* Of a call that takes part. */
+/* These two are for a call that takes part. */
+static inline bool collectives_is_trusted(const struct collectives *collectives,
+                                          const struct event *event)
+{
+    return event->instance < collectives->sequences.items[event->sequence].trusted;
+}
+
 static inline struct instance *collectives_instance(const struct collectives *collectives,
                                                     const struct event *event)
 {

@@ -2,7 +2,6 @@
  * which they were sent, and go to receives in the order in which those were posted. */
 #include "aggregator/analyse/analysis.h"
 #include "aggregator/analyse/order.h"
-#include "aggregator/analyse/sends.h"
 
 /* Sends of one rank that lie together in the mail, and have not been read. */
 struct run {
@@ -18,15 +17,15 @@ struct counts {
 
 /* The state of matching one receiver. Sends are given as 1 + their place in the mail. */
 struct matcher {
+    struct analysis *analysis;
     struct trace *trace;
-    struct process *process;
+    const struct process *process;
     VECTOR(struct run) runs; /* by sender */
     struct map current_runs; /* from a sender to 1 + its first run with sends left */
     /* By channel: the sends that were read past in search of another's. */
     struct map skipped_first;
     struct map skipped_last;
     struct map doubtful; /* the wildcards whose messages are not known */
-    struct mail *receipts;
     struct counts counts;
 };
 
@@ -145,48 +144,49 @@ static bool is_in_doubt(struct matcher *matcher, const struct event *event)
             map_get(doubtful, channel_with(trace, event, PEER_ANY, TAG_ANY)));
 }
 
-static inline void confirm(struct matcher *matcher, const struct event *receive)
+static inline void confirm(struct matcher *matcher, const struct send *send,
+                           const struct event *receive)
 {
     const struct trace *trace = matcher->trace;
-    const struct send *send = sends_at(trace, receive->partner);
     const struct process *sender = sends_sender(trace, send);
+    bool crosses_nodes = sender->node != matcher->process->node;
     matcher->counts.matched++;
-    if (send->done_ns == NEVER_NS || sender->node != matcher->process->node ||
+    if (crosses_nodes)
+        sightings_note_message(matcher->analysis, send, matcher->process, receive);
+    if (send->done_ns == NEVER_NS || crosses_nodes ||
         (receive->entry_ns > send->entry_ns && receive->entry_ns < send->done_ns))
-        *(struct receipt *)trace_mail_to(trace, matcher->receipts, sender) = (struct receipt){
-            trace_ref(trace, matcher->process, receive), receive->entry_ns, send->row};
+        *(struct receipt *)trace_mail_to(trace, &matcher->analysis->receipts, sender) =
+            (struct receipt){trace_ref(trace, matcher->process, receive), receive->entry_ns,
+                             send->row};
 }
 
 static void match_receives(struct matcher *matcher)
 {
     PROCESS_EACH_EVENT (event, matcher->process) {
-        bool probes = event->action == ACTION_PROBE;
-        if (!event_receives(event) && !probes)
+        if (!sends_is_wanted_by(event))
             continue;
+        bool probes = event->action == ACTION_PROBE;
         matcher->counts.receives +=
             !probes && event->peer != PEER_NONE && !(event->flags & EVENT_CANCELLED);
         uint32_t send = !is_in_doubt(matcher, event) && sends_can_match(event)
                             ? take_send(matcher, event, probes)
                             : 0;
-        if (!send)
-            continue;
-        event->partner = send - 1;
-        event->flags |= EVENT_MATCHED;
-        if (!probes && event->epoch)
+        *(uint32_t *)spill_append(&matcher->analysis->matches) = send;
+        if (send && !probes && event->epoch)
             sends_at(matcher->trace, send - 1)->is_taken = true;
-        else if (!probes)
-            confirm(matcher, event);
+        else if (send && !probes)
+            confirm(matcher, sends_at(matcher->trace, send - 1), event);
     }
 }
 
 static bool follows_pause(const struct event *event)
 {
-    return event->epoch && (event_receives(event) || event->action == ACTION_PROBE) &&
-           sends_can_match(event);
+    return event->epoch && sends_is_wanted_by(event) && sends_can_match(event);
 }
 
 /* What a kill cut off is uneven for that reason. */
-static void find_uneven_channels(const struct matcher *matcher, struct map *uneven)
+static void find_uneven_channels(const struct matcher *matcher, const uint32_t *next_match,
+                                 struct map *uneven)
 {
     const struct trace *trace = matcher->trace;
     const struct process *process = matcher->process;
@@ -199,10 +199,10 @@ static void find_uneven_channels(const struct matcher *matcher, struct map *unev
         }
     }
     PROCESS_EACH_EVENT (event, process) {
+        uint32_t match = sends_is_wanted_by(event) ? *next_match++ : 0;
         if (!follows_pause(event))
             continue;
-        const struct send *send =
-            event->flags & EVENT_MATCHED ? sends_at(trace, event->partner) : NULL;
+        const struct send *send = match ? sends_at(trace, match - 1) : NULL;
         if (send ? order_is_before(process, order_done_ns(event), sends_sender(trace, send),
                                    send->entry_ns)
                  : process->ending == ENDING_EXIT)
@@ -212,17 +212,20 @@ static void find_uneven_channels(const struct matcher *matcher, struct map *unev
 
 /* Ranks need not resume at the same point of their exchange. A channel on which, after a pause,
  * the sends and receives do not come out even, or a receive precedes its send, is not trusted. */
-static void distrust_uneven_channels(struct matcher *matcher)
+static void distrust_uneven_channels(struct matcher *matcher, uint32_t *next_match)
 {
     struct map uneven = {0};
-    find_uneven_channels(matcher, &uneven);
+    find_uneven_channels(matcher, next_match, &uneven);
     PROCESS_EACH_EVENT (event, matcher->process) {
-        if (!follows_pause(event) || !(event->flags & EVENT_MATCHED))
+        if (!sends_is_wanted_by(event))
+            continue;
+        uint32_t *match = next_match++;
+        if (!follows_pause(event) || !*match)
             continue;
         if (map_get(&uneven, channel_of_receive(matcher->trace, event)))
-            event->flags &= (uint8_t)~EVENT_MATCHED;
+            *match = 0;
         else if (event_receives(event))
-            confirm(matcher, event);
+            confirm(matcher, sends_at(matcher->trace, *match - 1), event);
     }
     map_clear(&uneven);
 }
@@ -231,18 +234,19 @@ static void begin(struct analysis *analysis, void *state)
 {
     (void)state;
     struct trace *trace = analysis->trace;
+    analysis->matches = spill_create(sizeof(uint32_t));
     analysis->receipts = mail_create(trace->team, sizeof(struct receipt), trace->processes.count);
 }
 
 static void match_process(struct analysis *analysis, void *state, struct process *process)
 {
     struct counts *counts = state;
-    struct matcher matcher = {
-        .trace = analysis->trace, .process = process, .receipts = &analysis->receipts};
+    struct matcher matcher = {.analysis = analysis, .trace = analysis->trace, .process = process};
+    uint64_t first_match = analysis->matches.count;
     find_runs(&matcher);
     match_receives(&matcher);
     if (process->events[process->event_count - 1].epoch)
-        distrust_uneven_channels(&matcher);
+        distrust_uneven_channels(&matcher, (uint32_t *)analysis->matches.data + first_match);
     counts->receives += matcher.counts.receives;
     counts->matched += matcher.counts.matched;
     free(matcher.runs.items);
@@ -264,4 +268,4 @@ static void end(struct analysis *analysis, void *state)
     facts->unmatched_receives = counts->receives - counts->matched;
 }
 
-const struct sweep messages_sweep = {sizeof(struct counts), begin, match_process, end};
+const struct sweep messages_sweep = {sizeof(struct counts), begin, match_process, end, true};

@@ -322,4 +322,4 @@ static void end(struct analysis *analysis, void *state)
     ranks_rate(trace->summary);
 }
 
-const struct sweep ranks_sweep = {sizeof(struct books), begin, account_process, end};
+const struct sweep ranks_sweep = {sizeof(struct books), begin, account_process, end, false};

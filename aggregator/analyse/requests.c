@@ -1,4 +1,5 @@
-/* Makes a process's events, and follows its request handles from their postings to their completions. */
+/* Makes a process's events, and follows its request handles from their postings to their
+ * completions. */
 #include "aggregator/analyse/analysis.h"
 
 /* The first three map a handle to 1 + an event. */
@@ -225,4 +226,4 @@ static void end(struct analysis *analysis, void *state)
     briefs_destroy(&analysis->trace->briefs);
 }
 
-const struct sweep requests_sweep = {sizeof(struct handles), NULL, link_process, end};
+const struct sweep requests_sweep = {sizeof(struct handles), NULL, link_process, end, false};

@@ -138,4 +138,4 @@ static void end(struct analysis *analysis, void *state)
     trace->summary->facts.unmatched_sends = dispatch->count;
 }
 
-const struct sweep sends_sweep = {sizeof(struct dispatch), begin, send_process, end};
+const struct sweep sends_sweep = {sizeof(struct dispatch), begin, send_process, end, false};

@@ -29,6 +29,11 @@ struct receipt {
     uint64_t row;     /* of the send */
 };
 
+static inline bool sends_is_wanted_by(const struct event *event)
+{
+    return event_receives(event) || event->action == ACTION_PROBE;
+}
+
 /* Whether a send, receive or probe can be matched at all. */
 static inline bool sends_can_match(const struct event *event)
 {

@@ -98,7 +98,7 @@ static void end(struct analysis *analysis, void *state)
     }
 }
 
-const struct sweep sequences_sweep = {sizeof(membership_vector), NULL, number_process, end};
+const struct sweep sequences_sweep = {sizeof(membership_vector), NULL, number_process, end, false};
 
 struct sequence *sequences_find(const struct collectives *collectives, uint64_t key)
 {

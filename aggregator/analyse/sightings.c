@@ -1,7 +1,7 @@
 /* Finds the moments on different nodes that the job's communication puts in order, or together. */
 #include "aggregator/analyse/analysis.h"
+#include "aggregator/analyse/attendances.h"
 #include "aggregator/analyse/order.h"
-#include "aggregator/analyse/sends.h"
 
 #define SMALL_COLLECTIVE_BYTES 1024
 #define LARGE_MESSAGE_BYTES (16 * KIB)
@@ -63,15 +63,13 @@ static void note_rendezvous(struct clocks *clocks, uint32_t sender_node, const s
         end.blocked_ns);
 }
 
-static void note_message(struct analysis *analysis, uint32_t node, const struct event *receive)
+void sightings_note_message(struct analysis *analysis, const struct send *send,
+                            const struct process *receiver, const struct event *receive)
 {
-    const struct send *send = sends_at(analysis->trace, receive->partner);
     uint32_t sender_node = sends_sender(analysis->trace, send)->node;
-    if (sender_node == node)
-        return;
     add_order(&analysis->clocks, SIGHTED_MESSAGE, sender_node, send->entry_ns,
-              end_of(node, receive));
-    note_rendezvous(&analysis->clocks, sender_node, send, node, receive);
+              end_of(receiver->node, receive));
+    note_rendezvous(&analysis->clocks, sender_node, send, receiver->node, receive);
 }
 
 static void note_collective(struct analysis *analysis, const struct process *process,
@@ -113,16 +111,14 @@ static void begin(struct analysis *analysis, void *state)
 
 static void sight_process(struct analysis *analysis, void *state, struct process *process)
 {
-    (void)state;
+    uint64_t *next = state;
+    struct attendances_walk walk = {
+        .collectives = &analysis->collectives, .trace = analysis->trace, .next = *next};
     if (analysis->trace->summary->nodes.count == 1)
         return;
-    PROCESS_EACH_EVENT (event, process) {
-        if (!(event->flags & EVENT_MATCHED))
-            continue;
-        if (event_is_collective(event))
-            note_collective(analysis, process, event);
-        else if (event_receives(event))
-            note_message(analysis, process->node, event);
+    for (; attendances_walk_on(&walk) && walk.process == process; ++*next) {
+        if (collectives_is_trusted(&analysis->collectives, walk.event))
+            note_collective(analysis, process, walk.event);
     }
 }
 
@@ -133,4 +129,4 @@ static void end(struct analysis *analysis, void *state)
     clocks->shortest_meeting_ns = -team_max(analysis->trace->team, -clocks->shortest_meeting_ns);
 }
 
-const struct sweep sightings_sweep = {0, begin, sight_process, end};
+const struct sweep sightings_sweep = {sizeof(uint64_t), begin, sight_process, end, true};

@@ -1,7 +1,6 @@
 /* Wait states, as docs/findings.md defines them. */
 #include "aggregator/analyse/analysis.h"
 #include "aggregator/analyse/order.h"
-#include "aggregator/analyse/sends.h"
 
 #include <string.h>
 
@@ -167,13 +166,28 @@ static void charge_call(struct search *search, struct event *row, const struct c
     }
 }
 
-static void search_process(struct search *search)
+static inline void mark_if_matched(const struct search *search, struct event *event,
+                                   uint64_t *next_match)
+{
+    const struct analysis *analysis = search->analysis;
+    if (sends_is_wanted_by(event)) {
+        uint32_t match = ((const uint32_t *)analysis->matches.data)[(*next_match)++];
+        event->partner = match - 1;
+        event->flags |= match ? EVENT_MATCHED : 0;
+    } else if (collectives_take_part(event) &&
+               collectives_is_trusted(&analysis->collectives, event)) {
+        event->flags |= EVENT_MATCHED;
+    }
+}
+
+static void search_process(struct search *search, uint64_t *next_match)
 {
     struct trace *trace = search->trace;
     struct process *process = search->process;
     uint32_t own = trace_number(trace, process);
     search->first_wait = trace->waits.count;
     PROCESS_EACH_EVENT (event, process) {
+        mark_if_matched(search, event, next_match);
         event->waits_before = (uint32_t)(trace->waits.count - search->first_wait);
         struct cause cause = find_cause(search, event);
         if (cause.ref && event_ref_process(cause.ref) != own &&
@@ -186,10 +200,9 @@ static void search_process(struct search *search)
 
 static void find_in_process(struct analysis *analysis, void *state, struct process *process)
 {
-    (void)state;
     struct search search = {.analysis = analysis, .trace = analysis->trace, .process = process};
     read_receipts(&search);
-    search_process(&search);
+    search_process(&search, state);
     /* This holds until the next process adds its own. */
     process->waits = (struct wait *)analysis->trace->waits.data + search.first_wait;
 }
@@ -197,8 +210,9 @@ static void find_in_process(struct analysis *analysis, void *state, struct proce
 static void end(struct analysis *analysis, void *state)
 {
     (void)state;
+    spill_destroy(&analysis->matches);
     mail_destroy(&analysis->receipts);
     trace_seal_waits(analysis->trace);
 }
 
-const struct sweep waits_sweep = {0, NULL, find_in_process, end};
+const struct sweep waits_sweep = {sizeof(uint64_t), NULL, find_in_process, end, false};

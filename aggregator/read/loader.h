@@ -32,7 +32,7 @@ struct loader {
     struct map addresses; /* to sites and code places, plus 1 */
     struct map made;      /* how often a communicator with these members has been defined */
     VECTOR(struct mapped_module) modules;
-    int32_t rank_shift;              /* where each task is a world of its own: the task's number */
+    int32_t rank_shift; /* where each task is a world of its own: the task's number */
     VECTOR(struct signature) signatures; /* the window */
     uint64_t first_signature;
     struct call_times *last_calls; /* by thread */

@@ -1,0 +1,42 @@
+/* Goes through a worker's collective calls, without reading the rows between them. */
+#ifndef RANKSKEW_ATTENDANCES_H
+#define RANKSKEW_ATTENDANCES_H
+
+#include "aggregator/analyse/collectives.h"
+
+/* It starts with `collectives`, `trace`, and perhaps `next`. */
+struct attendances_walk {
+    const struct collectives *collectives;
+    const struct trace *trace;
+    uint64_t next;
+    const struct process *process;
+    const struct event *event;
+    uintptr_t paced_at;
+};
+
+static ALWAYS_INLINE bool attendances_walk_on(struct attendances_walk *walk)
+{
+    enum {
+        AHEAD = 12
+    };
+    const struct attendance *all = (const struct attendance *)walk->collectives->attendances.data;
+    const struct process *processes = walk->trace->processes.items;
+    uint64_t count = walk->collectives->attendances.count;
+    if (walk->next == count)
+        return false;
+    const struct attendance *later = &all[min_u64(walk->next + AHEAD, count - 1)];
+    __builtin_prefetch(&processes[later->process].events[later->row]);
+    walk->process = &processes[all[walk->next].process];
+    walk->event = &walk->process->events[all[walk->next++].row];
+    if ((uintptr_t)walk->event - walk->paced_at >= MIB) {
+        walk->paced_at = (uintptr_t)walk->event;
+        spill_pace();
+    }
+    return true;
+}
+
+#define ATTENDANCES_EACH(walk, of_collectives, of_trace)                                         \
+    for (struct attendances_walk(walk) = {.collectives = (of_collectives), .trace = (of_trace)}; \
+         attendances_walk_on(&(walk));)
+
+#endif
