@@ -1,7 +1,5 @@
 #include "common/chunk.h"
 
-#include "common/packer.h"
-
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,23 +55,42 @@ void chunk_codec_destroy(struct chunk_codec *codec)
     free(codec);
 }
 
-static uint32_t checksum(const uint8_t *data, size_t bytes)
+static uint32_t add_to_checksum(uint32_t sums, const uint8_t *data, size_t bytes)
 {
 #ifdef HAVE_LIBDEFLATE
-    return libdeflate_adler32(1, data, bytes);
+    return libdeflate_adler32(sums, data, bytes);
 #else
-    return (uint32_t)adler32(1, data, (uInt)bytes);
+    return (uint32_t)adler32(sums, data, (uInt)bytes);
 #endif
 }
 
-const void *chunk_pack(struct chunk_codec *codec, const uint8_t *planes, size_t row_bytes,
-                       size_t chunk_rows, size_t *packed_bytes)
+static uint32_t add_run_to_checksum(uint32_t sums, uint8_t value, uint64_t bytes)
 {
-    size_t bytes = row_bytes * chunk_rows;
+    const uint64_t modulus = 65521;
+    uint64_t low = sums & 0xffff;
+    uint64_t high = (sums >> 16) + bytes * low + bytes * (bytes + 1) / 2 % modulus * value;
+    return (uint32_t)(high % modulus << 16 | (low + bytes * value) % modulus);
+}
+
+/* Adler-32 */
+static uint32_t checksum(const struct planes *planes)
+{
+    uint32_t sums = 1;
+    for (size_t done = 0; done < planes->bytes; done += planes->plane_bytes) {
+        size_t bytes = min_u64(planes->plane_bytes, planes->bytes - done);
+        sums = planes_are_level_at(planes, done)
+                   ? add_run_to_checksum(sums, planes->data[done], bytes)
+                   : add_to_checksum(sums, planes->data + done, bytes);
+    }
+    return sums;
+}
+
+const void *chunk_pack(struct chunk_codec *codec, const struct planes *planes, size_t *packed_bytes)
+{
     memcpy(codec->packed, zlib_header, sizeof zlib_header);
     size_t used = sizeof zlib_header;
-    used += packer_pack(codec->packer, planes, bytes, chunk_rows, codec->packed + used);
-    uint32_t big_endian = htonl(checksum(planes, bytes));
+    used += packer_pack(codec->packer, planes, codec->packed + used);
+    uint32_t big_endian = htonl(checksum(planes));
     memcpy(codec->packed + used, &big_endian, sizeof big_endian);
     *packed_bytes = used + sizeof big_endian;
     return codec->packed;
@@ -95,7 +112,7 @@ static void split_word(uint8_t *restrict planes, const uint8_t *restrict data,
                        const struct chunk_rows *rows)
 {
     size_t plane = rows->chunk_rows;
-    size_t stride = rows->stride;
+    size_t stride = rows->row_bytes;
     size_t count = rows->count;
     for (size_t row = 0; row < count; row++) {
         uint32_t word;
@@ -117,7 +134,7 @@ static void shuffle(uint8_t *planes, const struct chunk_rows *rows)
         split_word(planes + byte * rows->chunk_rows, data + byte, rows);
     for (; byte < rows->row_bytes; byte++) {
         for (size_t row = 0; row < rows->count; row++)
-            planes[byte * rows->chunk_rows + row] = data[row * rows->stride + byte];
+            planes[byte * rows->chunk_rows + row] = data[row * rows->row_bytes + byte];
     }
 }
 
@@ -147,7 +164,9 @@ bool chunk_write(struct chunk_codec *codec, hid_t dataset, uint64_t first,
 {
     shuffle(codec->planes, rows);
     size_t packed_bytes = 0;
-    chunk_pack(codec, codec->planes, rows->row_bytes, rows->chunk_rows, &packed_bytes);
+    const struct planes planes = {codec->planes, rows->row_bytes * rows->chunk_rows,
+                                  rows->chunk_rows, 0};
+    chunk_pack(codec, &planes, &packed_bytes);
     return H5Dset_extent(dataset, &(hsize_t){first + rows->count}) >= 0 &&
            H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){first}, packed_bytes,
                           codec->packed) >= 0;

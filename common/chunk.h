@@ -3,6 +3,7 @@
 #define RANKSKEW_CHUNK_H
 
 #include "common/h5.h"
+#include "common/packer.h"
 
 struct chunk_codec;
 
@@ -11,15 +12,13 @@ struct chunk_codec *chunk_codec_create(size_t largest_bytes);
 void chunk_codec_destroy(struct chunk_codec *codec);
 
 /* Makes a zlib stream (RFC 1950) of shuffled rows. It is valid until the codec's next use. */
-const void *chunk_pack(struct chunk_codec *codec, const uint8_t *planes, size_t row_bytes,
-                       size_t chunk_rows, size_t *packed_bytes);
+const void *chunk_pack(struct chunk_codec *codec, const struct planes *planes,
+                       size_t *packed_bytes);
 
-/* Stores `count` rows as the chunk that starts at row `first`, and makes the dataset end there.
- * Rows lie `stride` bytes apart, so that one member of a struct can be stored alone. */
+/* Stores `count` rows as the chunk that starts at row `first`, and makes the dataset end there. */
 struct chunk_rows {
     const void *data;
     size_t row_bytes;
-    size_t stride;
     size_t count;
     size_t chunk_rows;
 };

@@ -9,7 +9,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "bits are stored a wor
 enum {
     LONGEST_MATCH = 258,
     LONGEST_STORED = 65535,
-    LONGEST_CODE = 14, /* so that four fit one word */
+    MOST_BITS_AT_ONCE = 56,
+    LONGEST_CODE = MOST_BITS_AT_ONCE / 4,
     END_OF_BLOCK = 256,
     MAIN_SYMBOLS = 286,
     DISTANCE_SYMBOLS = 30,
@@ -78,6 +79,12 @@ static ALWAYS_INLINE struct token ranged_token(unsigned value, unsigned shift)
                           value & ((1U << extra_bits) - 1), extra_bits};
 }
 
+/* How many of the longest pieces surely begin a match. */
+static ALWAYS_INLINE uint32_t longest_pieces(uint32_t length)
+{
+    return length > LONGEST_MATCH ? (length - DEFLATE_SHORTEST_MATCH) / LONGEST_MATCH : 0;
+}
+
 /* Takes the next piece off a match, and leaves none that is too short. */
 static ALWAYS_INLINE struct token take_length(uint32_t *remaining)
 {
@@ -90,6 +97,20 @@ static ALWAYS_INLINE struct token take_length(uint32_t *remaining)
     struct token token = ranged_token(length - DEFLATE_SHORTEST_MATCH, 2);
     token.symbol += END_OF_BLOCK + 1;
     return token;
+}
+
+static ALWAYS_INLINE void count_match(struct block *block, const struct deflate_step *step)
+{
+    struct token distance = ranged_token(step->distance - 1, 1);
+    uint32_t pieces = longest_pieces(step->length);
+    block->main_counts[MAIN_SYMBOLS - 1] += pieces;
+    for (uint32_t remaining = step->length - pieces * LONGEST_MATCH; remaining; pieces++) {
+        struct token length = take_length(&remaining);
+        block->main_counts[length.symbol]++;
+        block->bits += length.extra_bits;
+    }
+    block->distance_counts[distance.symbol] += pieces;
+    block->bits += (uint64_t)pieces * distance.extra_bits;
 }
 
 static void count_symbols(struct block *block, const uint8_t *data,
@@ -108,13 +129,8 @@ static void count_symbols(struct block *block, const uint8_t *data,
         }
         for (; next < end; next++)
             lanes[0][*next]++;
-        for (uint32_t remaining = step->length; remaining;) {
-            struct token length = take_length(&remaining);
-            struct token distance = ranged_token(step->distance - 1, 1);
-            block->main_counts[length.symbol]++;
-            block->distance_counts[distance.symbol]++;
-            block->bits += length.extra_bits + distance.extra_bits;
-        }
+        if (step->length)
+            count_match(block, step);
         block->bytes += (uint64_t)step->literals + step->length;
     }
     for (size_t byte = 0; byte < 256; byte++)
@@ -180,13 +196,37 @@ static ALWAYS_INLINE void put_literals(struct deflate_output *output, const stru
     flush_bits(output);
 }
 
+/* They are all alike, so several go out at once. */
+static ALWAYS_INLINE void put_longest_pieces(struct deflate_output *output,
+                                             const struct block *block, uint32_t pieces,
+                                             uint32_t distance)
+{
+    struct token token = ranged_token(distance - 1, 1);
+    struct deflate_output piece = {0};
+    add_bits(&piece, block->main.codes[MAIN_SYMBOLS - 1], block->main.lengths[MAIN_SYMBOLS - 1]);
+    add_bits(&piece, block->distances.codes[token.symbol], block->distances.lengths[token.symbol]);
+    add_bits(&piece, token.extra, token.extra_bits);
+    for (; pieces; pieces /= 2) {
+        if (piece.bit_count > MOST_BITS_AT_ONCE / 2)
+            break;
+        if (pieces % 2)
+            put_bits(output, piece.bits, piece.bit_count);
+        add_bits(&piece, piece.bits, piece.bit_count);
+    }
+    for (; pieces; pieces--)
+        put_bits(output, piece.bits, piece.bit_count);
+}
+
 static void put_steps(struct deflate_output *shared, const struct block *block, const uint8_t *data,
                       const struct deflate_step *steps, size_t step_count)
 {
     struct deflate_output output = *shared; /* a copy that the stores cannot alias */
     for (const struct deflate_step *step = steps; step < steps + step_count; step++) {
         put_literals(&output, &block->main, data, data + step->literals);
-        for (uint32_t remaining = step->length; remaining;) {
+        uint32_t pieces = longest_pieces(step->length);
+        if (pieces)
+            put_longest_pieces(&output, block, pieces, step->distance);
+        for (uint32_t remaining = step->length - pieces * LONGEST_MATCH; remaining;) {
             put_token(&output, &block->main, take_length(&remaining));
             put_token(&output, &block->distances, ranged_token(step->distance - 1, 1));
         }

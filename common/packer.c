@@ -19,7 +19,7 @@ enum {
 
 struct packer {
     const uint8_t *data;
-    size_t bytes;
+    size_t reach; /* no match goes further */
     size_t worth;
     size_t step_count;
     struct deflate_step steps[BLOCK_WORTH / STEP_WORTH + STRETCH_BYTES / SHORTEST_MATCH + 2];
@@ -86,14 +86,14 @@ static size_t parse(struct packer *packer, size_t done, size_t end)
 {
     const uint8_t *data = packer->data;
     size_t misses = 0;
-    for (size_t place = done; place < end && place + SHORTEST_MATCH <= packer->bytes;) {
+    for (size_t place = done; place < end && place + SHORTEST_MATCH <= packer->reach;) {
         size_t distance = find_distance(packer, place);
         if (!distance) {
             place += 1 + misses++ / MISSES_PER_STRIDE;
             continue;
         }
         size_t start = place;
-        size_t stop = place + match_length(data + place, distance, data + packer->bytes);
+        size_t stop = place + match_length(data + place, distance, data + packer->reach);
         while (start > done && start > distance && data[start - 1] == data[start - 1 - distance])
             start--;
         add_step(packer, start - done, stop - start, distance);
@@ -107,23 +107,32 @@ static size_t parse(struct packer *packer, size_t done, size_t end)
     return max_u64(done, end);
 }
 
-size_t packer_pack(struct packer *packer, const uint8_t *planes, size_t bytes, size_t plane_bytes,
-                   uint8_t *packed)
+/* Adds the steps of the next stretch, and returns where they stop. Level planes are not read. */
+static size_t take_stretch(struct packer *packer, const struct planes *planes, size_t done)
+{
+    size_t plane_bytes = planes->plane_bytes;
+    size_t plane_end = min_u64(done - done % plane_bytes + plane_bytes, planes->bytes);
+    if (planes_are_level_at(planes, done) && plane_end - done > DEFLATE_SHORTEST_MATCH) {
+        add_step(packer, 1, plane_end - done - 1, 1);
+        return plane_end;
+    }
+    packer->reach = planes->level ? plane_end : planes->bytes;
+    return parse(packer, done, min_u64(done + STRETCH_BYTES, plane_end));
+}
+
+size_t packer_pack(struct packer *packer, const struct planes *planes, uint8_t *packed)
 {
     struct deflate_output output = {.next = packed};
-    packer->data = planes;
-    packer->bytes = bytes;
+    packer->data = planes->data;
     memset(packer->seen_at, 0, sizeof packer->seen_at);
-    for (size_t done = 0; done < bytes;) {
+    for (size_t done = 0; done < planes->bytes;) {
         size_t start = done;
         packer->worth = 0;
         packer->step_count = 0;
-        while (done < bytes && packer->worth < BLOCK_WORTH) {
-            size_t stretch = min_u64(plane_bytes - done % plane_bytes, STRETCH_BYTES);
-            done = parse(packer, done, min_u64(done + stretch, bytes));
-        }
-        deflateblock_write(&output, planes + start, packer->steps, packer->step_count,
-                           done == bytes);
+        while (done < planes->bytes && packer->worth < BLOCK_WORTH)
+            done = take_stretch(packer, planes, done);
+        deflateblock_write(&output, planes->data + start, packer->steps, packer->step_count,
+                           done == planes->bytes);
     }
     return (size_t)(output.next - packed);
 }

@@ -18,8 +18,21 @@ static inline size_t packer_bound(size_t bytes)
     return bytes + bytes / 8 + 64;
 }
 
-/* Writes a raw deflate stream and returns its size. `bytes` is under 4 GiB, and is not 0. */
-size_t packer_pack(struct packer *packer, const uint8_t *planes, size_t bytes, size_t plane_bytes,
-                   uint8_t *packed);
+struct planes {
+    const uint8_t *data;
+    size_t bytes; /* of all; under 4 GiB, and not 0 */
+    size_t plane_bytes;
+    uint32_t level; /* a bit for each of the first planes that is known to repeat one byte */
+};
+
+/* Whether that is known of the plane with this byte. */
+static inline bool planes_are_level_at(const struct planes *planes, size_t place)
+{
+    size_t plane = place / planes->plane_bytes;
+    return plane < 32 && planes->level >> plane & 1;
+}
+
+/* Writes a raw deflate stream and returns its size. */
+size_t packer_pack(struct packer *packer, const struct planes *planes, uint8_t *packed);
 
 #endif

@@ -24,6 +24,9 @@ void chunker_destroy(struct chunker *chunker)
 {
     free(chunker->batch);
     free(chunker->planes);
+    free(chunker->first_bytes);
+    free(chunker->changed_bits);
+    free(chunker->is_filled);
     chunk_codec_destroy(chunker->codec);
 }
 
@@ -47,9 +50,57 @@ static ALWAYS_INLINE void interleave(tile_line *to, const tile_line *from)
     }
 }
 
-/* Sixteen bytes of each of the batch's rows, so that each plane gets a whole cache line. */
-static void shuffle_strip(const char *rows, size_t row_bytes, uint8_t *planes, size_t plane_count)
+static uint8_t *plane_of(const struct chunker *chunker, size_t byte)
 {
+    return chunker->planes + byte * CHUNKER_ROWS;
+}
+
+/* Writes out the rows so far of a plane that has been level. */
+static void fill_plane(struct chunker *chunker, size_t byte)
+{
+    uint8_t *plane = plane_of(chunker, byte);
+    if (!chunker->is_filled[byte] || *plane != chunker->first_bytes[byte])
+        memset(plane, chunker->first_bytes[byte], chunker->shuffled);
+    chunker->is_filled[byte] = chunker->shuffled == CHUNKER_ROWS;
+}
+
+static bool is_zero(tile_line line)
+{
+    uint64_t halves[2];
+    memcpy(halves, &line, sizeof halves);
+    return !(halves[0] | halves[1]);
+}
+
+/* Notes which planes the batch ends being level. Returns whether any of the strip is not. */
+static bool watch_strip(struct chunker *chunker, size_t byte)
+{
+    size_t row_bytes = chunker->layout->row_bytes;
+    tile_line first;
+    tile_line before;
+    memcpy(&first, chunker->first_bytes + byte, TILE);
+    memcpy(&before, chunker->changed_bits + byte, TILE);
+    tile_line changed = before;
+#pragma GCC unroll 8
+    for (size_t row = 0; row < CHUNKER_BATCH_ROWS; row++) {
+        tile_line line;
+        memcpy(&line, chunker->batch + row * row_bytes + byte, TILE);
+        changed |= line ^ first;
+    }
+    if (is_zero(changed ^ before))
+        return !is_zero(changed);
+    for (size_t plane = 0; plane < min_u64(TILE, row_bytes - byte); plane++) {
+        if (changed[plane] && !before[plane])
+            fill_plane(chunker, byte + plane);
+    }
+    memcpy(chunker->changed_bits + byte, &changed, TILE);
+    return true;
+}
+
+/* Sixteen bytes of each of the batch's rows, so that each plane gets a whole cache line. */
+static void shuffle_strip(const struct chunker *chunker, size_t byte)
+{
+    size_t row_bytes = chunker->layout->row_bytes;
+    const char *rows = chunker->batch + byte;
     tile_line strip[TILE][CHUNKER_BATCH_ROWS / TILE];
     for (size_t tile = 0; tile < CHUNKER_BATCH_ROWS / TILE; tile++) {
         tile_line lines[2][TILE];
@@ -64,50 +115,88 @@ static void shuffle_strip(const char *rows, size_t row_bytes, uint8_t *planes, s
         for (size_t plane = 0; plane < TILE; plane++)
             strip[plane][tile] = lines[0][plane];
     }
-    for (size_t plane = 0; plane < plane_count; plane++) {
-        memcpy(planes + plane * CHUNKER_ROWS, strip[plane], CHUNKER_BATCH_ROWS);
-        /* The processor follows no hundred streams by itself. */
-        __builtin_prefetch(planes + plane * CHUNKER_ROWS + CHUNKER_BATCH_ROWS, 1, 2);
+    const uint8_t *changed = chunker->changed_bits + byte;
+    uint8_t *place = plane_of(chunker, byte) + chunker->shuffled;
+    for (size_t plane = 0; plane < min_u64(TILE, row_bytes - byte); plane++) {
+        if (!changed[plane])
+            continue;
+        memcpy(place + plane * CHUNKER_ROWS, strip[plane], CHUNKER_BATCH_ROWS);
+        /* The processor follows no dozens of streams by itself. */
+        __builtin_prefetch(place + plane * CHUNKER_ROWS + CHUNKER_BATCH_ROWS, 1, 2);
     }
 }
 
-static void shuffle_batch(struct chunker *chunker)
+static void begin_chunk(struct chunker *chunker)
 {
     size_t row_bytes = chunker->layout->row_bytes;
     if (!chunker->planes) {
         chunker->planes = memory_aligned(CHUNKER_ROWS * row_bytes);
+        chunker->first_bytes = memory_array(row_bytes + TILE, 1);
+        chunker->changed_bits = memory_array(row_bytes + TILE, 1);
+        chunker->is_filled = memory_array(row_bytes, sizeof(bool));
         chunker->codec = chunk_codec_create(CHUNKER_ROWS * sizeof(uint64_t));
     }
     if (!chunker->codec)
         memory_give_up("out of memory");
-    for (size_t byte = 0; byte < row_bytes; byte += TILE)
-        shuffle_strip(chunker->batch + byte, row_bytes,
-                      chunker->planes + byte * CHUNKER_ROWS + chunker->shuffled,
-                      min_u64(TILE, row_bytes - byte));
+    memcpy(chunker->first_bytes, chunker->batch, row_bytes);
+    memset(chunker->changed_bits, 0, row_bytes);
+}
+
+static void shuffle_batch(struct chunker *chunker)
+{
+    if (!chunker->shuffled)
+        begin_chunk(chunker);
+    for (size_t byte = 0; byte < chunker->layout->row_bytes; byte += TILE) {
+        if (watch_strip(chunker, byte))
+            shuffle_strip(chunker, byte);
+    }
     chunker->shuffled += chunker->batched;
     chunker->batched = 0;
+}
+
+static struct planes planes_of(const struct chunker *chunker, const struct h5_column *column,
+                               size_t chunk_rows)
+{
+    struct planes planes = {chunker->planes + column->offset * chunk_rows,
+                            column->bytes * chunk_rows, chunk_rows, 0};
+    /* Zeros pad a chunk that is not full. */
+    for (size_t plane = 0; chunker->shuffled == chunk_rows && plane < column->bytes; plane++)
+        planes.level |= (uint32_t)!chunker->changed_bits[column->offset + plane] << plane;
+    return planes;
+}
+
+static bool are_alike(const struct planes *first, const struct planes *second)
+{
+    bool alike = first->bytes == second->bytes && first->level == second->level;
+    for (size_t done = 0; alike && done < first->bytes; done += first->plane_bytes)
+        alike = memcmp(first->data + done, second->data + done,
+                       planes_are_level_at(first, done) ? 1 : first->plane_bytes) == 0;
+    return alike;
 }
 
 static void pack_chunk(struct chunker *chunker)
 {
     size_t rows = chunker->shuffled;
     size_t chunk_rows = chunker->first_row ? CHUNKER_ROWS : rows;
-    for (size_t plane = 0; rows < CHUNKER_ROWS && plane < chunker->layout->row_bytes; plane++) {
-        uint8_t *place = chunker->planes + plane * chunk_rows;
-        memmove(place, chunker->planes + plane * CHUNKER_ROWS, rows);
+    for (size_t byte = 0; byte < chunker->layout->row_bytes; byte++) {
+        if (!chunker->changed_bits[byte])
+            fill_plane(chunker, byte);
+    }
+    for (size_t byte = 0; rows < CHUNKER_ROWS && byte < chunker->layout->row_bytes; byte++) {
+        uint8_t *place = chunker->planes + byte * chunk_rows;
+        memmove(place, plane_of(chunker, byte), rows);
         memset(place + rows, 0, chunk_rows - rows);
     }
     const struct h5_column *columns = chunker->layout->columns;
-    const uint8_t *packed_planes = NULL;
+    struct planes packed = {0};
     const void *data = NULL;
     size_t bytes = 0;
     for (uint32_t index = 0; columns[index].name; index++) {
-        const uint8_t *planes = chunker->planes + columns[index].offset * chunk_rows;
+        struct planes planes = planes_of(chunker, &columns[index], chunk_rows);
         /* A call's time in MPI is mostly its duration. */
-        if (!packed_planes || columns[index].bytes != columns[index - 1].bytes ||
-            memcmp(planes, packed_planes, columns[index].bytes * chunk_rows) != 0)
-            data = chunk_pack(chunker->codec, planes, columns[index].bytes, chunk_rows, &bytes);
-        packed_planes = planes;
+        if (!are_alike(&planes, &packed))
+            data = chunk_pack(chunker->codec, &planes, &bytes);
+        packed = planes;
         chunker->sink(chunker->context,
                       &(struct packed_chunk){chunker->first_row, (uint32_t)rows,
                                              (uint32_t)chunk_rows, index, (uint32_t)bytes},

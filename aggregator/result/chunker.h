@@ -29,6 +29,11 @@ struct chunker {
     size_t batched;     /* and in `batch` */
     char *batch;
     uint8_t *planes; /* for each byte of a row, that byte of all rows */
+    /* Most planes are level: they repeat the first row's byte, and are written only if that
+     * changes. */
+    uint8_t *first_bytes;
+    uint8_t *changed_bits; /* for each plane, those in which another row differs */
+    bool *is_filled;       /* for each plane: all of it is its first byte */
     struct chunk_codec *codec;
 };
 

@@ -114,7 +114,6 @@ void store_write_chunk(struct store *store, enum rankfile_table table)
     struct store_table *target = &store->tables[table];
     struct chunk_rows rows = {.data = target->rows,
                               .row_bytes = target->row_bytes,
-                              .stride = target->row_bytes,
                               .count = target->staged,
                               .chunk_rows = target->chunk_rows};
     if (!store->failed &&

@@ -48,7 +48,6 @@ static hid_t create(size_t row_bytes, hid_t *type)
     return h5_create_growing(file, "rows", *type, CHUNK_ROWS, true);
 }
 
-/* From rows that are wider than what is stored of them. */
 static void hdf5_reads_what_we_write(void **state)
 {
     (void)state;
@@ -57,20 +56,48 @@ static void hdf5_reads_what_we_write(void **state)
         hid_t type = H5I_INVALID_HID;
         hid_t dataset = create(bytes, &type);
         for (size_t first = 0; first < ROWS; first += CHUNK_ROWS) {
-            struct chunk_rows rows = {noise + first * WIDEST_ROW, bytes, WIDEST_ROW,
+            struct chunk_rows rows = {noise + first * bytes, bytes,
                                       min_u64(ROWS - first, CHUNK_ROWS), CHUNK_ROWS};
             assert_true(chunk_write(codec, dataset, first, &rows));
         }
         assert_int_equal(h5_length(dataset), ROWS);
         assert_true(h5_read_rows(dataset, type, 0, ROWS, got));
-        for (size_t row = 0; row < ROWS; row++)
-            assert_memory_equal(got + row * bytes, noise + row * WIDEST_ROW, bytes);
+        assert_memory_equal(got, noise, ROWS * bytes);
 
         /* What pads a chunk shows once the dataset grows past it. */
         static const unsigned char zeroes[WIDEST_ROW];
         assert_true(H5Dset_extent(dataset, &(hsize_t){2 * CHUNK_ROWS}) >= 0);
         assert_true(h5_read_rows(dataset, type, ROWS, 1, got));
         assert_memory_equal(got, zeroes, bytes);
+        h5_release(dataset);
+        h5_release(type);
+    }
+}
+
+/* Their checksum is computed, not read; HDF5 refuses a chunk with a wrong one. */
+static void hdf5_reads_planes_that_are_known_to_be_level(void **state)
+{
+    (void)state;
+    enum {
+        PLANES = 4
+    };
+    for (uint32_t level = 0; level < 1 << PLANES; level++) {
+        unsigned char data[PLANES][CHUNK_ROWS];
+        memcpy(data, noise, sizeof data);
+        for (size_t plane = 0; plane < PLANES; plane++) {
+            if (level >> plane & 1)
+                memset(data[plane], (int)(85 * plane), CHUNK_ROWS);
+        }
+        size_t bytes = 0;
+        const void *packed =
+            chunk_pack(codec, &(struct planes){data[0], sizeof data, CHUNK_ROWS, level}, &bytes);
+        hid_t type = H5I_INVALID_HID;
+        hid_t dataset = create(PLANES, &type);
+        assert_true(H5Dset_extent(dataset, &(hsize_t){CHUNK_ROWS}) >= 0 &&
+                    H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){0}, bytes, packed) >= 0 &&
+                    H5Dflush(dataset) >= 0 && h5_read_rows(dataset, type, 0, CHUNK_ROWS, got));
+        for (size_t place = 0; place < sizeof data; place++)
+            assert_int_equal(got[place], data[place % PLANES][place / PLANES]);
         h5_release(dataset);
         h5_release(type);
     }
@@ -110,7 +137,7 @@ static void a_chunk_that_is_missing_foreign_or_of_another_size_is_refused(void *
         assert_false(chunk_read(codec, dataset, first, &layout, 1, got));
     }
     for (size_t bytes = 4; bytes <= 12; bytes += 4) {
-        struct chunk_rows rows = {noise, bytes, bytes, CHUNK_ROWS, CHUNK_ROWS};
+        struct chunk_rows rows = {noise, bytes, CHUNK_ROWS, CHUNK_ROWS};
         assert_true(chunk_write(codec, dataset, 3 * CHUNK_ROWS, &rows));
         assert_int_equal(chunk_read(codec, dataset, 3 * CHUNK_ROWS, &layout, 1, got), bytes == 8);
     }
@@ -122,6 +149,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hdf5_reads_what_we_write),
+        cmocka_unit_test(hdf5_reads_planes_that_are_known_to_be_level),
         cmocka_unit_test(we_read_what_hdf5_writes),
         cmocka_unit_test(a_chunk_that_is_missing_foreign_or_of_another_size_is_refused),
     };

@@ -21,11 +21,12 @@ static size_t below(size_t limit)
 }
 
 /* The buffers have their exact sizes, for the sanitizers. Returns the packed size. */
-static size_t round_trip(size_t bytes, size_t plane_bytes)
+static size_t round_trip_knowing(size_t bytes, size_t plane_bytes, uint32_t level)
 {
     uint8_t *given = memcpy(malloc(max_u64(bytes, 1)), data, bytes);
     uint8_t *packed = malloc(packer_bound(bytes));
-    size_t packed_bytes = packer_pack(packer, given, bytes, plane_bytes, packed);
+    size_t packed_bytes =
+        packer_pack(packer, &(struct planes){given, bytes, plane_bytes, level}, packed);
     assert_true(packed_bytes + sizeof(uint64_t) <= packer_bound(bytes));
 
     memset(given, 0x55, bytes);
@@ -40,6 +41,11 @@ static size_t round_trip(size_t bytes, size_t plane_bytes)
     free(given);
     free(packed);
     return packed_bytes;
+}
+
+static size_t round_trip(size_t bytes, size_t plane_bytes)
+{
+    return round_trip_knowing(bytes, plane_bytes, 0);
 }
 
 static void fill_with_noise(size_t from, size_t to, size_t values)
@@ -125,6 +131,22 @@ static void mixtures_are_restored(void **state)
     }
 }
 
+static void level_planes_of_any_length_are_restored(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 400; round++) {
+        size_t plane_bytes = 1 + below((size_t)1 << below(16));
+        size_t count = 1 + below(8);
+        uint32_t level = (uint32_t)below((size_t)1 << count);
+        for (size_t plane = 0; plane < count; plane++) {
+            fill_with_noise(plane * plane_bytes, (plane + 1) * plane_bytes, 1 + below(3));
+            if (level >> plane & 1)
+                repeat(plane * plane_bytes + 1, (plane + 1) * plane_bytes, 1);
+        }
+        round_trip_knowing(count * plane_bytes, plane_bytes, level);
+    }
+}
+
 /* Planes as calls have them: four bits of noise, nothing, a pattern, and six bits of noise. */
 static void planes_take_little_more_than_their_noise(void **state)
 {
@@ -146,6 +168,7 @@ int main(void)
         cmocka_unit_test(noise_fits_the_bound),
         cmocka_unit_test(codes_are_kept_short_enough),
         cmocka_unit_test(mixtures_are_restored),
+        cmocka_unit_test(level_planes_of_any_length_are_restored),
         cmocka_unit_test(planes_take_little_more_than_their_noise),
     };
     packer = packer_create();
