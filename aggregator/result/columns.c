@@ -2,7 +2,12 @@
 
 #include "aggregator/util/memory.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
+
+#define WRITE_BACK_BYTES (4 * MIB)
 
 static void take_chunk(void *columns, const struct packed_chunk *chunk, const void *data)
 {
@@ -42,6 +47,18 @@ static void check(struct columns *columns, bool succeeded)
         h5_describe(&columns->failure, "write");
 }
 
+/* The disk then works while we do, and leaves little for the sync at the end. */
+static void begin_write_back(hid_t place)
+{
+    char path[PATH_MAX];
+    int descriptor =
+        H5Fget_name(place, path, sizeof path) > 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return;
+    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    close(descriptor);
+}
+
 void columns_store(struct columns *columns, const struct packed_chunk *chunk, const void *data)
 {
     if (columns->failed)
@@ -54,6 +71,11 @@ void columns_store(struct columns *columns, const struct packed_chunk *chunk, co
     check(columns, dataset > 0 && (!grows || H5Dset_extent(dataset, &end) >= 0) &&
                        H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &(hsize_t){chunk->first_row},
                                       chunk->bytes, data) >= 0);
+    columns->fresh_bytes += chunk->bytes;
+    if (columns->fresh_bytes >= WRITE_BACK_BYTES) {
+        begin_write_back(columns->group);
+        columns->fresh_bytes = 0;
+    }
 }
 
 bool columns_finish(struct columns *columns, struct error *error)

@@ -9,6 +9,7 @@ struct columns {
     hid_t group;
     hid_t datasets[32]; /* made with the first chunk, when its size is known */
     uint64_t lengths[32];
+    uint64_t fresh_bytes; /* stored since the disk was last set to work */
     bool failed;
     struct error failure;
 };
