@@ -96,9 +96,10 @@ void spill_pace(void)
         return;
     pool.paces = 0;
     uint64_t resident = resident_file_bytes();
+    /* Pages of files may also have what the spills in memory leave. */
     uint64_t unused = pool.memory_limit - min_u64(pool.memory_limit, pool.memory_bytes);
     /* Not every kernel tells. */
-    if (resident && resident < pool.resident_floor + pool.resident_limit / 2 + unused)
+    if (resident && resident < pool.resident_floor + (pool.resident_limit + unused) / 2)
         return;
     VECTOR_EACH (file, pool.files)
         madvise(file->data, file->bytes, MADV_DONTNEED);
