@@ -2,6 +2,7 @@
 
 #include "aggregator/merge/members.h"
 #include "aggregator/merge/timelinerows.h"
+#include "aggregator/util/holes.h"
 #include "aggregator/util/progress.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ enum {
 
 static void write_ranks(struct writer *writer, const struct transfer_source *transfers)
 {
+    struct holes holes = {0};
     progress_begin("writing the timeline", writer->trace->end_own - writer->trace->first_own);
     TRACE_EACH_OWN (process, writer->trace) {
         writer->process_in_rank = process->primary ? 0 : writer->process_in_rank + 1;
@@ -34,8 +36,10 @@ static void write_ranks(struct writer *writer, const struct transfer_source *tra
         for (size_t table = 0; table < TIMELINE_TABLE_COUNT; table++)
             writer->range->count[table] =
                 writer->tables[table].next_row - writer->range->first[table];
+        holes_add(&holes, &writer->trace->events, process->first_item[0], process->event_count);
         progress_advance(1);
     }
+    holes_finish(&holes);
 }
 
 /* Which ranks get a row of their own depends on what only the leader knows. */

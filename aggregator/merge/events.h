@@ -11,8 +11,8 @@ struct transfer_source {
     void *context;
 };
 
-/* All workers call it, and the leader has the file. Also fills the summary's `activity`.
- * `transfers` may be NULL. */
+/* All workers call it, and the leader has the file. Also fills the summary's `activity`, and uses
+ * up the trace's events. `transfers` may be NULL. */
 bool events_write(hid_t file, const struct analysis *analysis,
                   const struct transfer_source *transfers, struct error *error);
 
