@@ -59,6 +59,14 @@ def test_any_number_of_workers_will_do(output, job):
     assert_workers_agree(output, 2, 5, 30)
 
 
+@pytest.mark.parametrize("work_s", [1, 3, 9, 5000])
+def test_long_gaps_and_calls_keep_every_nanosecond(output, work_s):
+    """The gaps and the waits of these lie on both sides of what 31 and 32 bits hold."""
+    truth = generate(output, ranks=4, steps=5, pattern="allreduce", offset_ns=0, cause="more_work",
+                     work_ns=(work_s * 10**9,))
+    assert [round(rank["waited_s"] * 1e9) for rank in report(output)["ranks"]] == truth.waited_ns
+
+
 @pytest.mark.parametrize("workers", [1, 2, 7])
 def test_a_job_beyond_the_memory_is_merged_truly(large, tmp_path, workers):
     output, serial, truth = large
