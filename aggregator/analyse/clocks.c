@@ -39,12 +39,32 @@ static void lay_out(struct clocks *clocks, const struct trace *trace)
         clocks->nodes[node].shift = curve_like(&model);
 }
 
-static void move_clock(struct node_clock *node, int64_t own_ns, double amount_ns)
+/* The two knots that give a clock's shift at some time, and how much each counts there. */
+struct grip {
+    double *knots;
+    double weights[2];
+};
+
+static struct grip grip_at(struct node_clock *node, int64_t own_ns, bool is_fixed)
 {
     double place = (double)(own_ns - node->origin_ns) / node->shift.step;
-    size_t knot = (size_t)fmax(0, fmin(place, (double)node->shift.count - 2));
-    node->shift.values[knot] += amount_ns;
-    node->shift.values[knot + 1] += amount_ns;
+    double knot = floor(fmax(0, fmin(place, (double)node->shift.count - 2)));
+    double later = place - knot;
+    return (struct grip){node->shift.values + (size_t)knot,
+                         {is_fixed ? 0 : 1 - later, is_fixed ? 0 : later}};
+}
+
+/* The least change of the knots that does it. Each such step comes nearer to every alignment that
+ * fits. With any more, a chain of nodes can pass the excess on and grow it without end. */
+static void move_apart(struct grip before, struct grip after, double amount_ns)
+{
+    double squares = 0;
+    for (size_t side = 0; side < 2; side++)
+        squares += pow(before.weights[side], 2) + pow(after.weights[side], 2);
+    for (size_t side = 0; side < 2; side++) {
+        before.knots[side] -= amount_ns * before.weights[side] / squares;
+        after.knots[side] += amount_ns * after.weights[side] / squares;
+    }
 }
 
 /* The tree heeds one edge for each node. Where another edge is left with a message that arrives
@@ -64,11 +84,9 @@ static bool repair_edge(struct clocks *clocks, const struct evidence *evidence,
                                               : 0;
             if (lack_ns <= 0)
                 continue;
-            double share = edge->nodes[first] == reference    ? 0
-                           : edge->nodes[!first] == reference ? 1
-                                                              : 0.5;
-            move_clock(before, reading->own_ns[first], -share * (lack_ns + clearance_ns));
-            move_clock(after, reading->own_ns[!first], (1 - share) * (lack_ns + clearance_ns));
+            move_apart(grip_at(before, reading->own_ns[first], edge->nodes[first] == reference),
+                       grip_at(after, reading->own_ns[!first], edge->nodes[!first] == reference),
+                       lack_ns + clearance_ns);
             moved = true;
         }
     }

@@ -107,6 +107,16 @@ def test_one_way_messages_that_nobody_waits_for_leave_the_wall_clock(output):
     assert_unbounded(output, truth, "wall clock", truth.job.wall_error_ns)
 
 
+def test_a_long_chain_of_one_way_messages_settles(output):
+    """With this seed, the first fit leaves early arrivals all along the chain."""
+    truth = generate(output, seed=16, ranks=12, ranks_per_node=1, pattern="pipeline", steps=2000,
+                     message_bytes=2**20, noise=0.02, drift_ppm=30, cause="more_work")
+    found = report(output)
+    assert found["matching"]["acausal_messages"] == 0
+    assert [rank["mpi_s"] * 1e9 for rank in found["ranks"]] == pytest.approx(
+        [outcome.mpi_ns for outcome in truth.outcomes], rel=0.01)
+
+
 @pytest.mark.parametrize("steps", [1, 3])
 def test_a_few_collectives_are_enough_to_place_a_late_node(output, steps):
     generate(output, ranks=8, ranks_per_node=2, steps=steps, work_ns=(20_000_000,),
