@@ -1,11 +1,17 @@
 #include "aggregator/analyse/clocktree.h"
 
+#include "aggregator/analyse/order.h"
 #include "aggregator/util/heap.h"
 
 #include <math.h>
 
 /* As the width of an edge: worse than any that has both directions. */
 #define ONE_WAY_WIDTH_NS 1e15
+
+static double shortest_meeting_ns(const struct clocks *clocks)
+{
+    return clocks->shortest_meeting_ns == NEVER_NS ? INFINITY : (double)clocks->shortest_meeting_ns;
+}
 
 /* The shortest round trip, as far as the readings give one. */
 static double width_of(const struct evidence *evidence, const struct edge *edge)
@@ -23,7 +29,7 @@ static double width_of(const struct evidence *evidence, const struct edge *edge)
     }
     /* Hints make up for a corridor that lateness has widened. */
     return hints >= 8 && width_ns < ONE_WAY_WIDTH_NS
-               ? fmin(width_ns, 2 * evidence->shortest_meeting_ns)
+               ? fmin(width_ns, 2 * shortest_meeting_ns(evidence->clocks))
                : width_ns;
 }
 
@@ -94,7 +100,7 @@ struct corridor clocktree_corridor(const struct evidence *evidence, const struct
 {
     const struct node_clock *node = &evidence->clocks->nodes[branch->node];
     const struct node_clock *parent = &evidence->clocks->nodes[branch->parent];
-    struct corridor corridor = {.hint_bias = evidence->shortest_meeting_ns};
+    struct corridor corridor = {.hint_bias = shortest_meeting_ns(evidence->clocks)};
     size_t side = branch->node > branch->parent;
     point_vector *targets[READING_KINDS] = {
         [LOW_BEFORE_HIGH] = side ? &corridor.floors : &corridor.ceilings,

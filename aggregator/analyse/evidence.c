@@ -1,9 +1,5 @@
 #include "aggregator/analyse/evidence.h"
 
-#include "aggregator/analyse/order.h"
-
-#include <math.h>
-
 /* Stretches of all edges together; each takes 96 bytes. Later edges get none. */
 #define READING_BUDGET (UINT64_C(9) << 18)
 
@@ -130,10 +126,8 @@ static void send_readings(struct evidence *evidence, struct team *team)
 
 void evidence_gather(struct evidence *evidence, struct team *team)
 {
-    int64_t shortest_ns = evidence->clocks->shortest_meeting_ns;
     bool is_first = !evidence->stretches;
     evidence->stretches = evidence->clocks->nodes[0].shift.count - 1;
-    evidence->shortest_meeting_ns = shortest_ns == NEVER_NS ? INFINITY : (double)shortest_ns;
     read_own(evidence);
     if (team->size == 1)
         return;

@@ -30,7 +30,6 @@ struct evidence {
     VECTOR(struct edge) edges;
     struct map edge_places;
     size_t stretches;
-    double shortest_meeting_ns;
     int64_t acausal; /* messages that arrive before they are sent, under the alignment so far */
 };
 
