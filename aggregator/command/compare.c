@@ -60,13 +60,16 @@ static int check_groups(const struct side sides[SIDE_COUNT], char **rest)
 {
     rank_vector others = {0};
     int32_t shared = -1;
+    struct rankset first = rankset_parse(sides[SIDE_A].wanted_ranks);
+    struct rankset second = rankset_parse(sides[SIDE_B].wanted_ranks);
     VECTOR_EACH (row, sides[SIDE_A].summary->ranks) {
-        if (!ranklist_contains(sides[SIDE_A].wanted_ranks, row->rank))
+        if (!rankset_has(&first, row->rank))
             *VECTOR_ADD(others) = row->rank;
-        else if (sides[SIDE_B].wanted_ranks &&
-                 ranklist_contains(sides[SIDE_B].wanted_ranks, row->rank))
+        else if (rankset_has(&second, row->rank))
             shared = row->rank;
     }
+    rankset_clear(&first);
+    rankset_clear(&second);
     *rest = text_rank_list(&others);
     free(others.items);
     if (shared >= 0)

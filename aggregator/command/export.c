@@ -69,15 +69,12 @@ static int write_job(const struct export_format *format, struct export_job *job,
     return EXIT_DONE;
 }
 
-static int run(const struct command_line *line)
+static int export_selection(const struct command_line *line, struct export_job *job)
 {
     struct error error;
-    struct export_job job = {.table = cli_value(line, "table")};
     const char *output = cli_value(line, "output");
     const struct export_format *format = find_format(cli_value(line, "format"), &error);
-    if (select_parse(line, &job.selection) != EXIT_DONE)
-        return EXIT_USAGE;
-    if (!format || !check_usage(format, output, &job, &error))
+    if (!format || !check_usage(format, output, job, &error))
         return cli_complain(EXIT_USAGE, "%s", error.text);
     if (!format->write)
         return cli_complain(EXIT_FAILED,
@@ -88,8 +85,18 @@ static int run(const struct command_line *line)
     int status = cli_obtain(line, line->operands[0], MERGE_IF_STALE, &merged);
     if (status != EXIT_DONE)
         return status;
-    status = write_job(format, &job, &merged, output);
+    status = write_job(format, job, &merged, output);
     merged_clear(&merged);
+    return status;
+}
+
+static int run(const struct command_line *line)
+{
+    struct export_job job = {.table = cli_value(line, "table")};
+    if (select_parse(line, &job.selection) != EXIT_DONE)
+        return EXIT_USAGE;
+    int status = export_selection(line, &job);
+    selection_clear(&job.selection);
     return status;
 }
 

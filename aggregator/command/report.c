@@ -48,25 +48,34 @@ static bool show(const struct command_line *line, const struct merged *merged, s
     return true;
 }
 
-static int run(const struct command_line *line)
+static int report_on(const struct command_line *line, const struct selection *selection)
 {
-    struct selection selection;
     struct floors floors = {0};
-    if (cli_value(line, "html") && cli_value(line, "json"))
-        return cli_complain(EXIT_USAGE, "--html and --json exclude each other");
-    if (select_parse(line, &selection) != EXIT_DONE || parse_floors(line, &floors) != EXIT_DONE)
+    if (parse_floors(line, &floors) != EXIT_DONE)
         return EXIT_USAGE;
     struct merged merged;
     int status = cli_obtain(line, line->operands[0], MERGE_IF_STALE, &merged);
     if (status != EXIT_DONE)
         return status;
     struct error error;
-    status = select_check(&selection, merged.summary);
+    status = select_check(selection, merged.summary);
     if (status == EXIT_DONE &&
-        !((selection_is_all(&selection) || narrow_job(&merged, &selection, &error)) &&
+        !((selection_is_all(selection) || narrow_job(&merged, selection, &error)) &&
           show(line, &merged, &error) && floors_hold(&floors, &merged.summary->facts, &error)))
         status = cli_complain(EXIT_FAILED, "%s", error.text);
     merged_clear(&merged);
+    return status;
+}
+
+static int run(const struct command_line *line)
+{
+    struct selection selection;
+    if (cli_value(line, "html") && cli_value(line, "json"))
+        return cli_complain(EXIT_USAGE, "--html and --json exclude each other");
+    if (select_parse(line, &selection) != EXIT_DONE)
+        return EXIT_USAGE;
+    int status = report_on(line, &selection);
+    selection_clear(&selection);
     return status;
 }
 

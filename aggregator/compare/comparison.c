@@ -1,7 +1,7 @@
 #include "aggregator/compare/comparison.h"
 
+#include "aggregator/util/rankset.h"
 #include "aggregator/util/text.h"
-#include "common/ranklist.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,8 +16,9 @@ static bool choose_ranks(struct side *side, struct error *error)
 {
     rank_vector ranks = {0};
     struct map nodes = {0};
+    struct rankset wanted = rankset_parse(side->wanted_ranks);
     VECTOR_EACH (row, side->summary->ranks) {
-        if (side->wanted_ranks && !ranklist_contains(side->wanted_ranks, row->rank))
+        if (side->wanted_ranks && !rankset_has(&wanted, row->rank))
             continue;
         *VECTOR_ADD(ranks) = row->rank;
         map_set(&side->members, (uint64_t)row->rank, 1);
@@ -26,6 +27,7 @@ static bool choose_ranks(struct side *side, struct error *error)
     side->ranks = text_rank_list(&ranks);
     side->node_count = nodes.count;
     side->complete = side->summary->facts.complete;
+    rankset_clear(&wanted);
     map_clear(&nodes);
     free(ranks.items);
     return side->members.count ||

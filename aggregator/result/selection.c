@@ -20,9 +20,8 @@ static bool blame_flag(struct error *error, const char *flag)
 bool selection_parse(struct selection *selection, const struct selection_words *words,
                      struct error *error)
 {
-    *selection = SELECTION_ALL;
-    selection->ranks = words->ranks;
-    selection->region = words->region;
+    *selection =
+        (struct selection){.ranks = words->ranks, .to_ns = INT64_MAX, .region = words->region};
     if (words->ranks && !ranklist_check(words->ranks, error))
         return blame_flag(error, "ranks");
     if (words->from && !quantity_parse_time(words->from, &selection->from_ns, error))
@@ -34,7 +33,13 @@ bool selection_parse(struct selection *selection, const struct selection_words *
                     words->to);
     if (selection->to_ns == selection->from_ns)
         return FAIL(error, "the window is empty: it ends at %s, where it begins", words->to);
+    selection->rank_set = rankset_parse(words->ranks);
     return true;
+}
+
+void selection_clear(struct selection *selection)
+{
+    rankset_clear(&selection->rank_set);
 }
 
 bool selection_check_ranks(const char *ranks, const struct summary *summary, struct error *error)
@@ -46,11 +51,12 @@ bool selection_check_ranks(const char *ranks, const struct summary *summary, str
             return FAIL(error, "there is no rank %d; the job's last rank is %lld", last,
                         (long long)size - 1);
     }
-    VECTOR_EACH (row, summary->ranks) {
-        if (ranklist_contains(ranks, row->rank))
-            return true;
-    }
-    return FAIL(error, "there are no data of %s", text_ranks(ranks).words);
+    struct rankset set = rankset_parse(ranks);
+    bool has_data = false;
+    VECTOR_EACH (row, summary->ranks)
+        has_data |= rankset_has(&set, row->rank);
+    rankset_clear(&set);
+    return has_data || FAIL(error, "there are no data of %s", text_ranks(ranks).words);
 }
 
 static bool check_window(const struct selection *selection, const struct summary *summary,
@@ -140,7 +146,7 @@ bool selection_is_all(const struct selection *selection)
 
 bool selection_has_rank(const struct selection *selection, int32_t rank)
 {
-    return !selection->ranks || ranklist_contains(selection->ranks, rank);
+    return !selection->ranks || rankset_has(&selection->rank_set, rank);
 }
 
 char *selection_describe(const struct selection *selection)

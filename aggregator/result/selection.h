@@ -3,7 +3,7 @@
 #define RANKSKEW_SELECTION_H
 
 #include "aggregator/result/summary.h"
-#include "common/error.h"
+#include "aggregator/util/rankset.h"
 
 /* The texts stay the caller's. */
 struct selection {
@@ -11,9 +11,8 @@ struct selection {
     int64_t from_ns;    /* 0 for the start */
     int64_t to_ns;      /* not included; INT64_MAX for the end */
     const char *region; /* NULL for no limit */
+    struct rankset rank_set;
 };
-
-#define SELECTION_ALL ((struct selection){.to_ns = INT64_MAX})
 
 /* The values of the flags of these names, as typed. Each may be NULL. */
 struct selection_words {
@@ -23,8 +22,10 @@ struct selection_words {
     const char *region;
 };
 
+/* After a success, the caller clears it. */
 bool selection_parse(struct selection *selection, const struct selection_words *words,
                      struct error *error);
+void selection_clear(struct selection *selection);
 
 /* Whether the job has those ranks, that time and that region. */
 bool selection_check(const struct selection *selection, const struct summary *summary,
