@@ -3,29 +3,41 @@
 /* Of the selection's waiting: a rank that caused less is not needed to explain it. */
 #define CULPRIT_SHARE 0.001
 
+/* For each of the job's rows, those that it waited for. */
+static rank_vector *list_late_rows(const struct summary *job)
+{
+    rank_vector *late_rows = memory_array(job->ranks.count, sizeof *late_rows);
+    VECTOR_EACH (wait, job->waits) {
+        const struct rank_row *waiter = summary_rank(job, wait->waiter);
+        const struct rank_row *late = summary_rank(job, wait->late);
+        if (waiter && late)
+            *VECTOR_ADD(late_rows[waiter - job->ranks.items]) = (int32_t)(late - job->ranks.items);
+    }
+    return late_rows;
+}
+
 bool *context_ranks(const struct summary *job, const struct selection *selection)
 {
-    struct map rows = {0};
-    bool *needed = memory_array(job->ranks.count + 1, sizeof *needed);
+    rank_vector *late_rows = list_late_rows(job);
+    rank_vector reached = {0};
+    bool *needed = memory_array(job->ranks.count, sizeof *needed);
     for (size_t row = 0; row < job->ranks.count; row++) {
-        map_set(&rows, (uint64_t)job->ranks.items[row].rank, row + 1);
         needed[row] = selection_has_rank(selection, job->ranks.items[row].rank);
+        if (needed[row])
+            *VECTOR_ADD(reached) = (int32_t)row;
     }
-    /* The table is in order of rank, so sweeping it both ways follows long chains at once. */
-    for (bool grew = true, upwards = true; grew; upwards = !upwards) {
-        grew = false;
-        for (size_t step = 0; step < job->waits.count; step++) {
-            const struct wait_row *wait =
-                &job->waits.items[upwards ? step : job->waits.count - 1 - step];
-            uint64_t waiter = map_get(&rows, (uint64_t)wait->waiter);
-            uint64_t late = map_get(&rows, (uint64_t)wait->late);
-            if (waiter && late && needed[waiter - 1] && !needed[late - 1]) {
-                needed[late - 1] = true;
-                grew = true;
-            }
+    while (reached.count) {
+        const rank_vector *awaited = &late_rows[reached.items[--reached.count]];
+        VECTOR_EACH (late, *awaited) {
+            if (!needed[*late])
+                *VECTOR_ADD(reached) = *late;
+            needed[*late] = true;
         }
     }
-    map_clear(&rows);
+    for (size_t row = 0; row < job->ranks.count; row++)
+        free(late_rows[row].items);
+    free(late_rows);
+    free(reached.items);
     return needed;
 }
 

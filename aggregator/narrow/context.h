@@ -9,10 +9,10 @@
 /* For each of the job's rows, whether that rank belongs to it. The caller frees them. */
 bool *context_ranks(const struct summary *job, const struct selection *selection);
 
-/* After blame_charge: leaves only the selected ranks and their culprits to be compared. */
+/* After causes_follow: leaves only the selected ranks and their culprits to be compared. */
 void context_dismiss_bystanders(struct analysis *analysis, const struct selection *selection);
 
-/* Copies the causes and findings. The names of `summary` must begin with those of `context`. */
+/* Copies the causes and findings. The trace's names must begin with those of `context`. */
 void context_hand_over(const struct summary *context, struct trace *trace);
 
 #endif
