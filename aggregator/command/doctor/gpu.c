@@ -64,9 +64,10 @@ static bool check_gpu_records(const struct trial *trial)
     struct total_row copies = {0};
     uint64_t loads = 0;
     uint64_t devices = 0;
+    struct trial_line kernel_name = trial_line(trial, "kernel_name");
     VECTOR_EACH (total, summary->totals) {
         if (total->kind == TOTAL_KERNEL &&
-            strcmp(summary_text(summary, total->name), "rankskew_probe") == 0)
+            strcmp(summary_text(summary, total->name), kernel_name.text) == 0)
             kernels = *total;
         copies.count += total->kind == TOTAL_COPY ? total->count : 0;
         copies.amount += total->kind == TOTAL_COPY ? total->amount : 0;
