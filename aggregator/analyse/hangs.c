@@ -98,6 +98,24 @@ static void add_finding(struct search *search, const char *kind, name_id cause,
     *culprits = (rank_vector){0};
 }
 
+/* Only main threads are in the graph. */
+static void add_other_threads(const struct search *search, const rank_vector *vertices,
+                              struct text *text)
+{
+    rank_vector ranks = {0};
+    VECTOR_EACH (index, *vertices) {
+        const struct process *process = search->graph.vertices.items[*index].process;
+        if (process && process->is_threaded)
+            *VECTOR_ADD(ranks) = process->rank;
+    }
+    char *list = text_rank_list(&ranks);
+    if (*list)
+        text_add(text, " Other threads of %s have called MPI, and one of them might yet end this.",
+                 text_ranks(list).words);
+    free(list);
+    free(ranks.items);
+}
+
 static void add_call(const struct trace *trace, struct text *text,
                      const struct collective_call *call)
 {
@@ -184,6 +202,7 @@ static void tell_cycle(struct search *search, const size_t *live_edges, int32_t 
     if (rank_count > CYCLE_STEPS_TOLD)
         text_add(&text, "a chain of %zu more that leads to ", rank_count - CYCLE_STEPS_TOLD);
     text_add(&text, "rank %d.", search->summary->ranks.items[start].rank);
+    add_other_threads(search, &cycle, &text);
     add_finding(search, "deadlock",
                 trace_operation(search->analysis->trace, vertices[start].call)->name, &cycle, &text,
                 "Change the order of these calls, or use MPI_Sendrecv or non-blocking calls.");
@@ -273,6 +292,7 @@ static void find_standstill(struct search *search)
         text_add(&text,
                  "Deadlock: every rank waits for another, and none is left to act. Rank %d is %s.",
                  first->process->rank, summary_text(search->summary, first->doing));
+        add_other_threads(search, &all, &text);
         add_finding(search, "deadlock", trace_operation(search->analysis->trace, first->call)->name,
                     &all, &text,
                     "Check that each receive has a send with its tag and communicator.");

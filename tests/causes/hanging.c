@@ -1,6 +1,7 @@
 /* hanging SCENE DIRECTORY: a job of three ranks that never ends. Each rank makes a file in the
  * directory, named for its pid, just before the scene. */
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,26 @@ static char buffer[LARGE_BYTES];
 static void receive_cycle(void)
 {
     MPI_Recv(buffer, 1, MPI_CHAR, next, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void *send_late(void *barrier)
+{
+    MPI_Send(buffer + 1, 1, MPI_CHAR, 0, 1, MPI_COMM_WORLD);
+    pthread_barrier_wait(barrier);
+    sleep(600);
+    MPI_Send(buffer + 1, 1, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
+    return NULL;
+}
+
+/* The main threads wait in a cycle, for a message that another thread has yet to send. */
+static void threaded(void)
+{
+    static pthread_barrier_t barrier;
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 2);
+    if (rank == ODD_ONE && pthread_create(&thread, NULL, send_late, &barrier) == 0)
+        pthread_barrier_wait(&barrier);
+    receive_cycle();
 }
 
 /* Ranks 0 and 1 send to each other, and rank 2 is only a victim. */
@@ -122,6 +143,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {{"receive_cycle", receive_cycle},
+                  {"threaded", threaded},
                   {"send_cycle", send_cycle},
                   {"waitall", waitall},
                   {"polling", polling},
@@ -135,7 +157,8 @@ int main(int argc, char **argv)
                   {"healthy", healthy}};
     if (argc != 3)
         return 2;
-    MPI_Init(&argc, &argv);
+    int level = strcmp(argv[1], "threaded") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     next = (rank + 1) % RANKS;
     MPI_Barrier(MPI_COMM_WORLD); /* the last meeting */
