@@ -108,13 +108,11 @@ static bool has_slower_node(struct inquiry *inquiry)
     if (!is_own_work(inquiry) ||
         !(hz.others > hz.guilty * SAME_WITHIN && hz.others / hz.guilty - 1 > slowdown / 2))
         return false;
-    const struct summary *summary = inquiry->trace->summary;
+    char *nodes = surroundings_name_nodes(inquiry->trace, suspect);
     inquiry->covers_all_work = true;
-    text_add(
-        &inquiry->reason, "Their CPUs run at %.0f against %.0f MHz: a slower node (%s).",
-        hz.guilty / 1e6, hz.others / 1e6,
-        summary_host(summary, trace_row(inquiry->trace,
-                                        trace_primary(inquiry->trace, suspect->ranks.items[0]))));
+    text_add(&inquiry->reason, "Their CPUs run at %.0f against %.0f MHz: a slower node (%s).",
+             hz.guilty / 1e6, hz.others / 1e6, nodes);
+    free(nodes);
     return true;
 }
 
@@ -167,7 +165,7 @@ static const struct check {
 
 struct diagnosis diagnosis_make(const struct analysis *analysis, struct suspect *suspect)
 {
-    struct inquiry inquiry = {analysis, analysis->trace, suspect, false, {0}};
+    struct inquiry inquiry = {.analysis = analysis, .trace = analysis->trace, .suspect = suspect};
     const struct check *check = checks;
     while (!check->recognises(&inquiry))
         check++;

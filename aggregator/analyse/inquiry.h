@@ -14,6 +14,7 @@ struct inquiry {
     const struct trace *trace;
     struct suspect *suspect;
     bool covers_all_work;
+    bool has_less_gpu_work; /* set by gpuchecks_more_work, for the checks after it */
     struct text reason;
 };
 

@@ -14,6 +14,7 @@ static struct launches count(const struct trace *trace, const struct process *pr
         if (event->name != question->kernel)
             continue;
         launches.count++;
+        launches.items += (double)device_event_items(event);
         launches.inside +=
             event->end_ns > question->time.start_ns && event->start_ns < question->time.end_ns;
         if (!launches.code_hash && event->code_object)

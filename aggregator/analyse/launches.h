@@ -9,6 +9,7 @@
 struct launches {
     name_id code_hash; /* of the first whose code object is known; else 0 */
     uint64_t count;
+    double items;    /* of all their grids */
     uint64_t inside; /* how many of them ran in the time asked about */
 };
 

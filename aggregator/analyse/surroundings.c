@@ -65,6 +65,22 @@ double *surroundings_ranks_per_device(const struct trace *trace)
     return values;
 }
 
+double *surroundings_grids(const struct trace *trace, name_id kernel)
+{
+    double *items = suspect_values(trace->summary, 0);
+    double *counts = suspect_values(trace->summary, 0);
+    struct launches *launches = launches_ask(trace, kernel, (struct stretch){0});
+    VECTOR_EACH (process, trace->processes) {
+        items[process->row] += launches[trace_number(trace, process)].items;
+        counts[process->row] += (double)launches[trace_number(trace, process)].count;
+    }
+    for (size_t row = 0; row < trace->summary->ranks.count; row++)
+        items[row] = counts[row] > 0 ? items[row] / counts[row] : NAN;
+    free(launches);
+    free(counts);
+    return items;
+}
+
 uint64_t *surroundings_devices(const struct trace *trace)
 {
     uint64_t *keys = memory_array(trace->summary->ranks.count, sizeof *keys);
@@ -122,13 +138,39 @@ bool surroundings_are_whole_nodes(const struct trace *trace, const struct suspec
     return whole;
 }
 
-char *surroundings_name_device(const struct trace *trace, const struct suspect *suspect)
+/* Takes over the name of the first place, and the set of all. */
+static char *name_places(char *first, struct map *places)
+{
+    struct text text = {0};
+    text_add(&text, "%s", first);
+    if (places->count > 1)
+        text_add(&text, " and %zu more", places->count - 1);
+    free(first);
+    map_clear(places);
+    return text_release(&text);
+}
+
+char *surroundings_name_nodes(const struct trace *trace, const struct suspect *suspect)
+{
+    struct map nodes = {0};
+    VECTOR_EACH (rank, suspect->ranks)
+        map_set(&nodes, trace_primary(trace, *rank)->node, 1);
+    const struct rank_row *first = trace_row(trace, trace_primary(trace, suspect->ranks.items[0]));
+    return name_places(memory_format("%s", summary_host(trace->summary, first)), &nodes);
+}
+
+char *surroundings_name_devices(const struct trace *trace, const struct suspect *suspect)
 {
     const struct summary *summary = trace->summary;
     int32_t device = trace_primary(trace, suspect->ranks.items[0])->last_device;
     if (device < 0)
         return memory_format("unknown");
+    struct map devices = {0};
+    VECTOR_EACH (rank, suspect->ranks)
+        map_set(&devices, (uint64_t)trace_primary(trace, *rank)->last_device, 1);
     const struct device_summary_row *row = &summary->devices.items[device];
-    return memory_format("%s %s", summary_text(summary, summary->nodes.items[row->node].host),
-                         summary_text(summary, row->address));
+    return name_places(memory_format("%s %s",
+                                     summary_text(summary, summary->nodes.items[row->node].host),
+                                     summary_text(summary, row->address)),
+                       &devices);
 }

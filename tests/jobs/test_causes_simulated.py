@@ -146,3 +146,46 @@ def test_starved_ranks_get_no_finding_for_a_small_imbalance(output, preemptions_
     found = report(output)
     assert ("compete for CPUs" in notes_of(found)) == is_contended
     assert [finding["ranks"] for finding in found["findings"]] == ([] if is_contended else [[1]])
+
+
+def finding_on_gpus(output, odd_step, usual_step):
+    """Four ranks with a GPU each, of which rank 1 is the odd one."""
+    simulate(output, [Rank([*(odd_step if rank == 1 else usual_step), Do("gpu_wait"),
+                            Do("MPI_Barrier", 1)], gpu=rank) for rank in range(4)], [Clock()], 50)
+    finding = report(output)["findings"][0]
+    assert finding["ranks"] == [1]
+    return finding["text"]
+
+
+def launch(name, duration_ns, items=2**20):
+    return Do("launch", name=name, amount=duration_ns, size=items)
+
+
+def test_kernels_of_equal_length_are_not_said_to_have_harder_data(output):
+    """The odd rank does not work while its kernels run."""
+    kernels = [launch("first", 3e6), launch("second", 2e6)]
+    work = Do("work", amount=2e6, size=100)
+    assert "data make more work" not in finding_on_gpus(output, [work, *kernels], [*kernels, work])
+
+
+@pytest.mark.parametrize("odd_step, words", [
+    ([launch("solve", 4e6, 2**22)], "grids 4.0 times as large"),
+    ([launch("solve", 4e6)], "Fewer launches or smaller grids take 2.00 times"),
+    ([launch("solve", 2e6, 2**19)] * 2, "Fewer launches or smaller grids take 2.00 times"),
+    ([launch("solve", 2e6)] * 2, "The same launches and grids take 2.00 times")])
+def test_launches_and_grids_are_told_as_they_were(output, odd_step, words):
+    assert words in finding_on_gpus(output, odd_step, [launch("solve", 1e6)] * 2)
+
+
+def test_several_slower_devices_are_not_told_as_one(output):
+    generate(output, style="kernel", cause="slower_device", guilty=(1, 5, 6))
+    assert "(node0 0000:12:00.0 and 2 more)" in report(output)["findings"][0]["text"]
+
+
+def test_several_slower_nodes_are_not_told_as_one(output):
+    def step(is_slow):
+        return [Do("sample", name="cpu_frequency", amount=2e9 if is_slow else 3e9),
+                Do("work", amount=3e6 if is_slow else 2e6, size=100), Do("MPI_Barrier", 1)]
+    simulate(output, [Rank(step(2 <= rank < 6), node=rank // 2) for rank in range(12)],
+             [Clock()] * 6, 50)
+    assert "a slower node (node1 and 1 more)" in report(output)["findings"][0]["text"]
