@@ -1,27 +1,11 @@
 #include "collector/flushlink.h"
 
+#include "collector/futex.h"
 #include "collector/procfile.h"
-
-#include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define HEALTH_CHECK_NS (20 * NS_PER_MS)
 
 void (*flushlink_on_trouble)(const char *sentence);
-
-static void futex_sleep(_Atomic uint32_t *word, uint32_t seen, int64_t timeout_ns)
-{
-    struct timespec timeout = timespec_from_ns(max_i64(timeout_ns, 0));
-    syscall(SYS_futex, word, FUTEX_WAIT, seen, &timeout, NULL, 0);
-}
-
-static void futex_advance(_Atomic uint32_t *word)
-{
-    atomic_fetch_add(word, 1);
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-}
 
 void flushlink_wake(struct flushlink *link)
 {

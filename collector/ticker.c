@@ -1,45 +1,41 @@
 #include "collector/ticker.h"
 
+#include "collector/futex.h"
+
+#include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 
-/* Returns whether the ticker has been stopped. */
-static bool wait_until(struct ticker *ticker, int64_t due_ns)
+#define STEP_NS (20 * NS_PER_MS)
+
+/* Returns the count of wakes, which is `seen` unless one has ended the wait. */
+static uint32_t await_tick(struct ticker *ticker, uint32_t seen)
 {
-    struct timespec due = timespec_from_ns(due_ns);
-    pthread_mutex_lock(&ticker->lock);
-    int timed_out = 0;
-    while (!timed_out && !ticker->is_woken && !ticker->is_stopped)
-        timed_out = pthread_cond_timedwait(&ticker->changed, &ticker->lock, &due);
-    ticker->is_woken = false;
-    bool is_stopped = ticker->is_stopped;
-    pthread_mutex_unlock(&ticker->lock);
-    return is_stopped;
+    /* On a grid, so that a slow tick neither shifts the later ones nor makes them bunch. */
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t due_ns = (now_ns / ticker->period_ns + 1) * ticker->period_ns;
+    while (now_ns < due_ns && atomic_load(&ticker->wakes) == seen) {
+        futex_sleep(&ticker->wakes, seen, due_ns - now_ns);
+        now_ns = clock_ns(CLOCK_MONOTONIC);
+    }
+    return atomic_load(&ticker->wakes);
 }
 
 static void *run(void *data)
 {
     struct ticker *ticker = data;
+    uint32_t seen = 0;
     for (bool is_last = false; !is_last;) {
-        /* On a grid, so that a slow tick neither shifts the later ones nor makes them bunch. */
-        int64_t period = clock_ns(CLOCK_MONOTONIC) / ticker->period_ns;
-        is_last = wait_until(ticker, (period + 1) * ticker->period_ns);
+        seen = await_tick(ticker, seen);
+        is_last = atomic_load(&ticker->is_stopped);
         ticker->tick(is_last);
     }
-    pthread_mutex_lock(&ticker->lock);
-    ticker->is_running = false;
-    pthread_cond_broadcast(&ticker->changed);
-    pthread_mutex_unlock(&ticker->lock);
+    futex_advance(&ticker->turns);
     return NULL;
 }
 
 static bool create_thread(struct ticker *ticker, const char *name)
 {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&ticker->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -56,34 +52,35 @@ static bool create_thread(struct ticker *ticker, const char *name)
 
 bool ticker_start(struct ticker *ticker, const char *name, int64_t period_ns)
 {
-    pthread_mutex_lock(&ticker->lock);
     ticker->period_ns = max_i64(period_ns, 1);
-    bool started = !ticker->is_stopped && create_thread(ticker, name);
-    ticker->is_running = started;
-    pthread_mutex_unlock(&ticker->lock);
-    return started;
+    /* First, so that a stop which this does not see waits for the thread. */
+    atomic_fetch_add(&ticker->turns, 1);
+    if (!atomic_load(&ticker->is_stopped) && create_thread(ticker, name))
+        return true;
+    futex_advance(&ticker->turns);
+    return false;
 }
 
 void ticker_wake(struct ticker *ticker)
 {
-    pthread_mutex_lock(&ticker->lock);
-    ticker->is_woken = true;
-    if (ticker->is_running)
-        pthread_cond_broadcast(&ticker->changed);
-    pthread_mutex_unlock(&ticker->lock);
+    futex_advance(&ticker->wakes);
 }
 
-void ticker_stop(struct ticker *ticker)
+bool ticker_stop(struct ticker *ticker, int64_t patience_ns)
 {
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&ticker->lock);
-    ticker->is_stopped = true;
-    if (ticker->is_running)
-        pthread_cond_broadcast(&ticker->changed);
-    /* A join would serve only one of the threads that may get here. */
-    while (ticker->is_running)
-        pthread_cond_wait(&ticker->changed, &ticker->lock);
-    pthread_mutex_unlock(&ticker->lock);
-    pthread_setcancelstate(cancel_state, NULL);
+    int saved_errno = errno;
+    atomic_store(&ticker->is_stopped, true);
+    ticker_wake(ticker);
+    uint32_t turns = atomic_load(&ticker->turns);
+    while (turns % 2 && patience_ns > 0 && !atomic_load(&ticker->is_given_up)) {
+        int64_t before_ns = boottime_ns();
+        futex_sleep(&ticker->turns, turns, STEP_NS);
+        /* In short steps, so that a suspended job does not use up its patience. */
+        patience_ns -= min_i64(boottime_ns() - before_ns, 2 * STEP_NS);
+        turns = atomic_load(&ticker->turns);
+    }
+    if (turns % 2)
+        atomic_store(&ticker->is_given_up, true);
+    errno = saved_errno;
+    return turns % 2 == 0;
 }

@@ -7,16 +7,10 @@
 #define GRACE_NS NS_PER_S
 #define PATIENCE_NS (3 * NS_PER_S)
 
-enum phase {
-    PHASE_PERIODIC,
-    PHASE_ENDING,
-    PHASE_OVER,
-};
-
 static void tick(bool is_last);
 
-static struct ticker ticker = TICKER_OF(tick);
-static _Atomic enum phase phase; /* the store of PHASE_OVER publishes the last records */
+static struct ticker ticker = {.tick = tick};
+static _Atomic bool is_abandoned; /* orders nothing */
 static bool has_thread;
 
 static void nap(void)
@@ -28,9 +22,9 @@ static void nap(void)
 /* False once the flushing has been abandoned, which a fatal error inside this very flush does. */
 static bool flush(uint32_t flags)
 {
-    if (atomic_load(&phase) != PHASE_OVER)
+    if (!atomic_load(&is_abandoned))
         cupti.ActivityFlushAll(flags);
-    return atomic_load(&phase) != PHASE_OVER;
+    return !atomic_load(&is_abandoned);
 }
 
 /* A plain flush delivers only buffers whose operations have all ended. A forced one delivers the
@@ -42,16 +36,13 @@ static void flush_last(void)
         nap();
     if (flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
         activities_count_dropped();
-    atomic_store(&phase, PHASE_OVER);
 }
 
 static void tick(bool is_last)
 {
-    (void)is_last;
-    enum phase reached = atomic_load(&phase);
-    if (reached == PHASE_ENDING)
+    if (is_last)
         flush_last();
-    else if (reached == PHASE_PERIODIC && activities_are_pending())
+    else if (activities_are_pending())
         flush(0);
 }
 
@@ -63,25 +54,17 @@ void flushing_start(void)
                           "can lose any number");
 }
 
-/* The last flush is left to the thread: if exit was called from a signal handler, this one may hold
- * a lock of CUPTI's. */
 void flushing_end(void)
 {
-    atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_PERIODIC}, PHASE_ENDING);
     if (has_thread)
-        ticker_wake(&ticker);
+        ticker_stop(&ticker, PATIENCE_NS);
     else
         flush_last();
-    int64_t deadline_ns = boottime_ns() + PATIENCE_NS;
-    while (atomic_load(&phase) != PHASE_OVER && boottime_ns() < deadline_ns)
-        nap();
-    if (atomic_load(&phase) == PHASE_OVER)
-        ticker_stop(&ticker);
     flushing_abandon();
 }
 
 void flushing_abandon(void)
 {
-    atomic_store(&phase, PHASE_OVER);
+    atomic_store(&is_abandoned, true);
     activities_close();
 }

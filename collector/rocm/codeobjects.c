@@ -58,22 +58,22 @@ static hsa_status_t load(hsa_executable_t executable, hsa_agent_t agent,
     int64_t load_ns = boottime_ns() - start_ns;
     if (status != HSA_STATUS_SUCCESS)
         return status;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     add((struct object){
         .executable = executable, .loaded = *result, .reader = reader, .load_ns = load_ns});
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return status;
 }
 
 static hsa_status_t destroy_reader(hsa_code_object_reader_t reader)
 {
     if (tool_is_tracing()) {
-        pthread_mutex_lock(&lock);
+        tool_lock(&lock);
         for (struct object *object = objects; object; object = object->next) {
             if (object->reader.handle == reader.handle)
                 object->reader.handle = 0;
         }
-        pthread_mutex_unlock(&lock);
+        tool_unlock(&lock);
     }
     return runtime.hsa_code_object_reader_destroy(reader);
 }
@@ -128,20 +128,20 @@ static hsa_status_t freeze(hsa_executable_t executable, const char *options)
     if (status != HSA_STATUS_SUCCESS)
         return status;
     int64_t count = 0;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects(executable, enlist, &count);
     for (struct object *object = objects; object; object = object->next) {
         if (object->executable.handle == executable.handle && !object->id)
             define(object, freeze_ns / max_i64(count, 1));
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return status;
 }
 
 /* NULL stands for every executable. */
 static void unload(const hsa_executable_t *executable)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     for (struct object **link = &objects; *link;) {
         struct object *object = *link;
         if (executable && object->executable.handle != executable->handle) {
@@ -153,7 +153,7 @@ static void unload(const hsa_executable_t *executable)
         sink->unload_code_object(object->id);
         free(object);
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }
 
 static hsa_status_t destroy(hsa_executable_t executable)

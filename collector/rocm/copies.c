@@ -68,9 +68,9 @@ struct copy *copies_begin(struct copy_side target, struct copy_side source, uint
     struct copy *copy = NULL;
     /* One that is not recorded must still not be seen to end before an earlier one. */
     if (has_engine && (is_due || copies_are_pending())) {
-        pthread_mutex_lock(&lock);
+        tool_lock(&lock);
         copy = take_spare();
-        pthread_mutex_unlock(&lock);
+        tool_unlock(&lock);
     }
     if (copy) {
         copy->theirs = theirs;
@@ -127,15 +127,15 @@ static bool on_end(hsa_signal_value_t value, void *data)
     struct copy *copy = data;
     if (!tool_is_tracing())
         return false;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     bool stays = false;
     /* Asked again, because a shut-down frees the copy. */
-    if (tool_is_tracing()) {
+    if (tool_is_active()) {
         stays = runtime.hsa_signal_load_scacquire(copy->ours) >= 1;
         copy->has_handler = stays;
         collect();
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return stays;
 }
 
@@ -148,7 +148,7 @@ hsa_status_t copies_submitted(struct copy *copy, hsa_status_t status)
 {
     if (!copy)
         return status;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     if (status == HSA_STATUS_SUCCESS) {
         pending[atomic_fetch_add(&pending_count, 1)] = copy;
         if (!copy->has_handler)
@@ -159,7 +159,7 @@ hsa_status_t copies_submitted(struct copy *copy, hsa_status_t status)
         copy->next_spare = spare;
         spare = copy;
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return status;
 }
 
@@ -167,9 +167,9 @@ void copies_collect(void)
 {
     if (!copies_are_pending())
         return;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     collect();
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }
 
 bool copies_are_pending(void)
@@ -179,23 +179,23 @@ bool copies_are_pending(void)
 
 void copies_give_up(void)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     for (uint32_t index = 0; index < atomic_load(&pending_count); index++) {
         sink->count_lost(pending[index]->is_due);
         pending[index]->is_due = false;
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }
 
 /* The lock also keeps the signal alive until `finish` has returned from lowering it. */
 void copies_forget_signal(hsa_signal_t theirs)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     for (uint32_t index = 0; index < atomic_load(&pending_count); index++) {
         if (pending[index]->theirs.handle == theirs.handle)
             pending[index]->theirs.handle = 0;
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }
 
 /* The program cannot turn off the times that we need. */
@@ -204,9 +204,9 @@ static hsa_status_t enable_timing(bool enable)
     atomic_store(&program_wants_times, enable);
     if (!tool_start())
         return runtime.hsa_amd_profiling_async_copy_enable(enable);
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     hsa_status_t status = runtime.hsa_amd_profiling_async_copy_enable(enable || timing_is_on);
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return status;
 }
 
@@ -217,7 +217,7 @@ void copies_hook(struct hsa_functions *hooks)
 
 void copies_reset(void)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     /* An engine may still write to the signals of these. */
     while (copies_are_pending())
         free(pending[atomic_fetch_sub(&pending_count, 1) - 1]);
@@ -231,5 +231,5 @@ void copies_reset(void)
     made_count = 0;
     timing_is_on = false;
     atomic_store(&program_wants_times, false);
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }

@@ -42,14 +42,14 @@ uint16_t devices_of_agent(hsa_agent_t agent)
 {
     if (!agent.handle)
         return DEVICE_HOST;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     uint16_t *known = handlemap_find(&agents, agent.handle);
     uint16_t device = known ? *known : define(agent);
     if (!known)
         known = handlemap_insert(&agents, agent.handle);
     if (known)
         *known = device;
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return device;
 }
 

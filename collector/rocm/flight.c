@@ -97,7 +97,7 @@ hsa_signal_t flight_add(struct flight *flight, const hsa_kernel_dispatch_packet_
 {
     struct dispatch fields = kernel ? describe(flight, kernel) : (struct dispatch){0};
     fields.position = position;
-    pthread_mutex_lock(&flight->lock);
+    tool_lock(&flight->lock);
     collect(flight);
     struct dispatch *dispatch = take_spare(flight);
     if (dispatch) {
@@ -111,7 +111,7 @@ hsa_signal_t flight_add(struct flight *flight, const hsa_kernel_dispatch_packet_
         if (may_be_oldest)
             show_oldest(flight);
     }
-    pthread_mutex_unlock(&flight->lock);
+    tool_unlock(&flight->lock);
     return fields.ours;
 }
 
@@ -119,15 +119,15 @@ void flight_collect(struct flight *flight)
 {
     if (!atomic_load_explicit(&flight->busy, memory_order_relaxed))
         return;
-    pthread_mutex_lock(&flight->lock);
+    tool_lock(&flight->lock);
     collect(flight);
-    pthread_mutex_unlock(&flight->lock);
+    tool_unlock(&flight->lock);
 }
 
 void flight_give_up(struct flight *flight)
 {
     uint64_t lost = 0;
-    pthread_mutex_lock(&flight->lock);
+    tool_lock(&flight->lock);
     sink->set_running(flight->queue, 0, NULL);
     for (struct dispatch *dispatch = flight->oldest; dispatch; dispatch = dispatch->next) {
         if (dispatch->is_due && has_ended(dispatch))
@@ -135,7 +135,7 @@ void flight_give_up(struct flight *flight)
         lost += dispatch->is_due;
         dispatch->is_due = false;
     }
-    pthread_mutex_unlock(&flight->lock);
+    tool_unlock(&flight->lock);
     sink->count_lost(lost);
 }
 
@@ -153,10 +153,10 @@ static void release(struct dispatch **list, bool with_signals)
 void flight_clear(struct flight *flight, bool queue_is_gone)
 {
     flight_give_up(flight);
-    pthread_mutex_lock(&flight->lock);
+    tool_lock(&flight->lock);
     release(&flight->oldest, queue_is_gone);
     release(&flight->spare, true);
     atomic_store(&flight->busy, false);
     atomic_store(&flight->passed_position, 0);
-    pthread_mutex_unlock(&flight->lock);
+    tool_unlock(&flight->lock);
 }

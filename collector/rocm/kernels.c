@@ -72,11 +72,11 @@ static hsa_status_t load_symbol(hsa_executable_t executable, hsa_agent_t agent,
         return HSA_STATUS_SUCCESS;
     *kernel = (struct kernel_list){loading->list, address, define(loading, symbol, address)};
     loading->list = kernel;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     uint32_t *id = kernel->id ? handlemap_insert(&ids, address) : NULL;
     if (id)
         *id = kernel->id;
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return HSA_STATUS_SUCCESS;
 }
 
@@ -94,9 +94,9 @@ void kernels_unload(struct kernel_list *list)
     while (list) {
         struct kernel_list *kernel = list;
         list = kernel->next;
-        pthread_mutex_lock(&lock);
+        tool_lock(&lock);
         handlemap_remove(&ids, kernel->address);
-        pthread_mutex_unlock(&lock);
+        tool_unlock(&lock);
         sink->unload_kernel(kernel->id);
         free(kernel);
     }
@@ -105,11 +105,11 @@ void kernels_unload(struct kernel_list *list)
 uint32_t kernels_find(uint64_t address)
 {
     static const struct gpu_kernel unknown = {"(unknown kernel)", 0, -1, -1, -1, -1, -1};
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     const uint32_t *found = handlemap_find(&ids, address);
     if (!found && !unknown_id)
         unknown_id = sink->load_kernel(&unknown);
     uint32_t id = found ? *found : unknown_id;
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return id;
 }

@@ -32,11 +32,11 @@ static void allocated(uint64_t key, uint64_t pool, uint64_t bytes, int64_t start
     if (record.device == DEVICE_HOST)
         return;
     record_call(DEVICE_ALLOCATE, record, start_ns);
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     struct device_record *kept = handlemap_insert(&allocations, key);
     if (kept)
         *kept = record;
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     sink->count_lost(!kept); /* its free */
 }
 
@@ -46,12 +46,12 @@ static struct device_record begin_free(uint64_t key)
     struct device_record record = {0};
     if (!tool_is_tracing())
         return record;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     const struct device_record *kept = handlemap_find(&allocations, key);
     if (kept)
         record = *kept;
     handlemap_remove(&allocations, key);
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     record.start_ns = boottime_ns();
     return record;
 }

@@ -52,7 +52,7 @@ static bool intercept(hsa_agent_t agent, hsa_queue_t *handle)
     uint16_t device = devices_of_agent(agent);
     if (runtime.hsa_amd_profiling_set_profiler_enabled(handle, true))
         return false;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     struct queue *queue = find_unused();
     bool done =
         queue && !runtime.hsa_amd_queue_intercept_register(handle, packets_rewrite, &queue->stream);
@@ -69,7 +69,7 @@ static bool intercept(hsa_agent_t agent, hsa_queue_t *handle)
         stream->stalled_position = 0;
         atomic_store(&stream->seen_count, 0);
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return done;
 }
 
@@ -123,11 +123,11 @@ static hsa_status_t destroy(hsa_queue_t *handle)
 {
     if (!tool_is_tracing())
         return runtime.hsa_queue_destroy(handle);
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     struct queue *queue = find(handle);
     if (queue)
         queue->handle = NULL;
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     if (!queue)
         return runtime.hsa_queue_destroy(handle);
 
@@ -140,9 +140,9 @@ static hsa_status_t destroy(hsa_queue_t *handle)
     }
     hsa_status_t status = runtime.hsa_queue_destroy(handle);
     flight_clear(flight, status == HSA_STATUS_SUCCESS);
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     queue->in_use = status != HSA_STATUS_SUCCESS;
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return status;
 }
 
@@ -150,9 +150,9 @@ static hsa_status_t destroy(hsa_queue_t *handle)
 static hsa_status_t set_profiling(hsa_queue_t *handle, int enable)
 {
     if (!enable && tool_is_tracing()) {
-        pthread_mutex_lock(&lock);
+        tool_lock(&lock);
         enable = find(handle) != NULL;
-        pthread_mutex_unlock(&lock);
+        tool_unlock(&lock);
     }
     return runtime.hsa_amd_profiling_set_profiler_enabled(handle, enable);
 }
@@ -189,22 +189,22 @@ bool queues_are_busy(void)
 bool queues_hide_packets(void)
 {
     bool hidden = atomic_load(&has_untraced);
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     for (struct queue *queue = atomic_load(&queues); queue && !hidden; queue = queue->next)
         hidden = queue->handle && runtime.hsa_queue_load_write_index_relaxed(queue->handle) >
                                       atomic_load(&queue->stream.seen_count);
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return hidden;
 }
 
 void queues_reset(void)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     for (struct queue *queue = atomic_load(&queues); queue; queue = queue->next) {
         flight_clear(&queue->stream.flight, false);
         queue->in_use = false;
         queue->handle = NULL;
     }
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     atomic_store(&has_untraced, false);
 }

@@ -20,11 +20,11 @@ void signals_assign(hsa_signal_t signal, const void *operation)
 {
     if (!signal.handle)
         return;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     struct use *use = handlemap_insert(&uses, signal.handle);
     if (use)
         *use = (struct use){.operation = operation};
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }
 
 void signals_set_times(hsa_signal_t signal, const void *operation, uint64_t start_ticks,
@@ -32,19 +32,19 @@ void signals_set_times(hsa_signal_t signal, const void *operation, uint64_t star
 {
     if (!signal.handle)
         return;
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     struct use *use = handlemap_find(&uses, signal.handle);
     if (use && use->operation == operation)
         *use = (struct use){NULL, start_ticks, end_ticks};
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }
 
 static bool find(hsa_signal_t signal, struct use *copy)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     const struct use *use = handlemap_find(&uses, signal.handle);
     *copy = use ? *use : (struct use){0};
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
     return use;
 }
 
@@ -99,9 +99,9 @@ static hsa_status_t destroy(hsa_signal_t signal)
 {
     if (tool_is_tracing()) {
         copies_forget_signal(signal);
-        pthread_mutex_lock(&lock);
+        tool_lock(&lock);
         handlemap_remove(&uses, signal.handle);
-        pthread_mutex_unlock(&lock);
+        tool_unlock(&lock);
     }
     return runtime.hsa_signal_destroy(signal);
 }
@@ -115,7 +115,7 @@ void signals_hook(struct hsa_functions *hooks)
 
 void signals_reset(void)
 {
-    pthread_mutex_lock(&lock);
+    tool_lock(&lock);
     handlemap_clear(&uses);
-    pthread_mutex_unlock(&lock);
+    tool_unlock(&lock);
 }

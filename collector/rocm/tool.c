@@ -5,10 +5,10 @@
 #include "collector/rocm/copyforms.h"
 #include "collector/rocm/devices.h"
 #include "collector/rocm/memory.h"
-#include "collector/rocm/monitor.h"
 #include "collector/rocm/queues.h"
 #include "collector/rocm/signals.h"
 #include "collector/rocm/waits.h"
+#include "collector/ticker.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -16,6 +16,10 @@
 
 /* The runtime translates a GPU's clock to within microseconds. */
 #define CLOCK_TOLERANCE_NS (10 * NS_PER_MS)
+
+#define MONITOR_PERIOD_NS (10 * NS_PER_MS)
+#define MONITOR_PERIOD_WITH_COPIES_NS NS_PER_MS
+#define EXIT_PATIENCE_NS (5 * TOOL_DRAIN_LIMIT_NS)
 
 __extension__ typedef unsigned __int128 wide_integer;
 
@@ -27,6 +31,7 @@ enum stage {
 };
 
 struct hsa_functions runtime;
+_Thread_local unsigned tool_lock_depth __attribute__((tls_model("initial-exec")));
 
 static _Atomic enum stage stage;       /* its store publishes what `begin` sets up */
 static _Atomic uint32_t runtime_users; /* hsa_init less hsa_shut_down; orders nothing */
@@ -34,6 +39,7 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*start_callback)(void);
 static bool runtime_is_newer;
 static uint64_t ticks_per_s;
+static struct ticker monitor;
 
 void tool_warn_once(_Atomic bool *given, const char *sentence)
 {
@@ -99,11 +105,29 @@ static void drain(void)
     copies_give_up();
 }
 
-/* A signal handler may call exit on a thread that holds one of our locks, or the runtime's. */
+/* The monitor collects the kernels that the program has not waited for, and the copies that the
+ * runtime's event thread misses while a callback of the program blocks it. It polls, because
+ * hsa_amd_signal_wait_any of ROCm 7 crashes when it times out. */
+static void tick(bool is_last)
+{
+    tool_collect();
+    if (is_last)
+        drain();
+    monitor.period_ns = copies_are_pending() ? MONITOR_PERIOD_WITH_COPIES_NS : MONITOR_PERIOD_NS;
+}
+
+/* Once in each life of the runtime. */
+static bool start_monitor(void)
+{
+    monitor = (struct ticker){.tick = tick};
+    return ticker_start(&monitor, "rankskew-gpu", MONITOR_PERIOD_NS);
+}
+
 static void drain_at_exit(void)
 {
-    if (tool_is_tracing())
-        monitor_delegate(drain, 5 * TOOL_DRAIN_LIMIT_NS);
+    if (tool_is_active() && !ticker_stop(&monitor, EXIT_PATIENCE_NS))
+        sink->warn(false, "the last GPU operations could not be collected at exit, and may be "
+                          "missing");
 }
 
 static bool begin(void)
@@ -113,7 +137,7 @@ static bool begin(void)
         return false;
     start_callback();
     if (runtime.hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &ticks_per_s) ||
-        !ticks_per_s || !codeobjects_start() || !waits_start() || !monitor_start()) {
+        !ticks_per_s || !codeobjects_start() || !waits_start() || !start_monitor()) {
         sink->warn(false, "cannot set up tracing in the HSA runtime; GPU work is not recorded");
         return false;
     }
@@ -124,18 +148,23 @@ static bool begin(void)
     return true;
 }
 
-bool tool_is_tracing(void)
+bool tool_is_active(void)
 {
     return atomic_load(&stage) == STAGE_TRACING;
 }
 
+bool tool_is_tracing(void)
+{
+    return tool_is_active() && !tool_lock_depth;
+}
+
 bool tool_start(void)
 {
-    if (atomic_load(&stage) == STAGE_ATTACHED) {
-        pthread_mutex_lock(&start_lock);
+    if (atomic_load(&stage) == STAGE_ATTACHED && !tool_lock_depth) {
+        tool_lock(&start_lock);
         if (atomic_load(&stage) == STAGE_ATTACHED)
             atomic_store(&stage, begin() ? STAGE_TRACING : STAGE_PASSIVE);
-        pthread_mutex_unlock(&start_lock);
+        tool_unlock(&start_lock);
     }
     return tool_is_tracing();
 }
@@ -151,11 +180,14 @@ static hsa_status_t init(void)
 /* We count the runtime's users, because it calls no OnUnload while an SDK client is present. */
 static hsa_status_t shut_down(void)
 {
+    /* The process is ending, and the runtime would wait for a thread that needs our lock. */
+    if (tool_lock_depth)
+        return HSA_STATUS_SUCCESS;
     if (atomic_fetch_sub(&runtime_users, 1) != 1)
         return runtime.hsa_shut_down();
     drain();
     if (atomic_exchange(&stage, STAGE_DETACHED) == STAGE_TRACING) {
-        monitor_stop();
+        ticker_stop(&monitor, INT64_MAX);
         queues_reset();
         copies_reset();
         signals_reset();

@@ -162,6 +162,14 @@ def test_exit_drains_for_a_while_and_counts_the_rest(scene):
     assert traced.dropped == 2
 
 
+@pytest.mark.parametrize("lock, is_stuck", [(1, False), (3, True)], ids=["kernels", "queue"])
+def test_exit_from_a_signal_handler_inside_a_launch(scene, lock, is_stuck):
+    traced = scene("interrupt", env={"SCENE_LOCK": lock}, status=128 + signal.SIGTERM)
+    traced.check_kernels(1)
+    assert traced.lines == [["cleaned", "up"]]
+    assert ["may be missing" in note for note in traced.notes] == [True] * is_stuck
+
+
 def test_unknown_packets_and_kernels_are_labelled(scene):
     traced = scene("unknown")
     [warning] = traced.warnings

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from support.product import wait_until, warnings_in
+from support.product import finish, wait_until, warnings_in
 from support.rankfile import journals
 from support.record import (ACTION_GPU_WAIT, ACTION_REGION_BEGIN, ACTION_REGION_END, ALLOCATE, COPY,
                             FREE, KERNEL, ROW_UNFINISHED)
@@ -138,6 +138,27 @@ def test_a_kernel_that_the_sdk_never_reports_counts_as_lost(sdk):
     recording = sdk.recording()
     assert_kernels_match_log(sdk, recording)
     assert recording.lost() == 1
+
+
+def test_exit_from_a_signal_handler_inside_a_launch(sdk):
+    players = [sdk.start("init", sdk.load(), "at_exit", "finish oldest", "unload", "end",
+                         "launch 1 5 2", "finish all", "await_empty_buffers", "launch 1 5 1",
+                         f"interrupt {lock}", "launch 1 5 1") for lock in (1, 2, 3)]
+    try:
+        for player in players:
+            finish(player, 128 + signal.SIGTERM, timeout=60)
+    finally:
+        for player in players:
+            player.kill()
+    assert [(dispatch_ids(recording.operations(KERNEL)), recording.lost())
+            for recording in sdk.recordings().values()] == [([2, 3], 2)] * 3
+
+
+def test_a_flush_that_never_returns_does_not_hold_up_the_exit(sdk):
+    sdk.play("init", sdk.load(), "launch 1 5 2", "finish all", "await_empty_buffers",
+             "launch 1 5 1", "jam")
+    recording = sdk.recording()
+    assert (dispatch_ids(recording.operations(KERNEL)), recording.lost()) == ([2, 3], 1)
 
 
 @every_shape

@@ -36,8 +36,8 @@ if(HSA_LIBRARY AND AMDGPU_CLANG_FAILS EQUAL 0)
             COMMAND ${AMDGPU_CLANG} ${AMDGPU_FLAGS} -mcpu=gfx90a -DNAME=${name}
                     ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cl -o ${tests}/${name}.hsaco)
     endforeach()
-    add_executable(hsa_scenes harness.c hsa_scenes.c scenes_lifetime.c scenes_queues.c
-        scenes_signals.c ${tests}/first.hsaco ${tests}/other.hsaco)
+    add_executable(hsa_scenes harness.c hsa_scenes.c interruption.c scenes_lifetime.c
+        scenes_queues.c scenes_signals.c ${tests}/first.hsaco ${tests}/other.hsaco)
     rocm_test_target(hsa_scenes)
     target_link_libraries(hsa_scenes PRIVATE ${HSA_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 endif()

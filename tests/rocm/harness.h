@@ -60,6 +60,7 @@ void scene_reuse(void);
 void scene_restart(void);
 void scene_fork(void);
 void scene_abandon(void);
+void scene_interrupt(void);
 void scene_kill(void);
 void scene_copies(void);
 void scene_shared_signal(void);

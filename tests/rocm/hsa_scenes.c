@@ -14,12 +14,25 @@ static const struct {
     const char *name;
     void (*play)(void);
 } scenes[] = {
-    {"abandon", scene_abandon}, {"backlog", scene_backlog}, {"barriers", scene_barriers},
-    {"copies", scene_copies},   {"cost", scene_cost},       {"dispatch", scene_dispatch},
-    {"fork", scene_fork},       {"gated", scene_gated},     {"idle", scene_idle},
-    {"kill", scene_kill},       {"loads", scene_loads},     {"pause", scene_pause},
-    {"restart", scene_restart}, {"reuse", scene_reuse},     {"shared_signal", scene_shared_signal},
-    {"timings", scene_timings}, {"unknown", scene_unknown}, {"waits", scene_waits},
+    {"abandon", scene_abandon},
+    {"backlog", scene_backlog},
+    {"barriers", scene_barriers},
+    {"copies", scene_copies},
+    {"cost", scene_cost},
+    {"dispatch", scene_dispatch},
+    {"fork", scene_fork},
+    {"gated", scene_gated},
+    {"idle", scene_idle},
+    {"kill", scene_kill},
+    {"loads", scene_loads},
+    {"pause", scene_pause},
+    {"restart", scene_restart},
+    {"reuse", scene_reuse},
+    {"shared_signal", scene_shared_signal},
+    {"timings", scene_timings},
+    {"unknown", scene_unknown},
+    {"waits", scene_waits},
+    {"interrupt", scene_interrupt},
 };
 
 int main(int argc, char **argv)

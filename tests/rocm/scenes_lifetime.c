@@ -1,4 +1,5 @@
 #include "harness.h"
+#include "interruption.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -106,6 +107,36 @@ void scene_abandon(void)
     harness_dispatch(queue, kernel, 30000, NO_SIGNAL);
     harness_dispatch(queue, kernel, MINUTE_OF_ITEMS, NO_SIGNAL);
     harness_dispatch(queue, kernel, 64, NO_SIGNAL);
+}
+
+static struct {
+    hsa_queue_t *queue;
+    struct code code;
+    hsa_signal_t done;
+} owned;
+
+static void clean_up(void)
+{
+    CHECK(hsa_signal_destroy(owned.done));
+    CHECK(hsa_queue_destroy(owned.queue));
+    harness_unload(owned.code);
+    CHECK(hsa_shut_down());
+    puts("cleaned up");
+}
+
+/* Sees a kernel end. A signal handler calls exit under lock number SCENE_LOCK of the next launch,
+ * and an exit handler then releases everything. */
+void scene_interrupt(void)
+{
+    const char *lock = getenv("SCENE_LOCK");
+    owned.queue = harness_queue(gpus[0]);
+    owned.code = harness_load(gpus[0], "first");
+    owned.done = harness_signal(1);
+    atexit(clean_up);
+    harness_dispatch(owned.queue, owned.code.kernel, 64, owned.done);
+    harness_await(owned.done);
+    interruption_arm(lock ? strtol(lock, NULL, 10) : 0);
+    harness_dispatch(owned.queue, owned.code.kernel, 64, owned.done);
 }
 
 /* Sees "first" end, and is killed while "other" runs and "first" waits behind it. */

@@ -12,7 +12,7 @@ function(rankskew_sdk_shape major minor)
         ROCPROFILER_VERSION_MAJOR=${major} ROCPROFILER_VERSION_MINOR=${minor})
     target_link_libraries(standin-${shape} PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-    add_executable(player-${shape} device_work.c host_work.c player.c)
+    add_executable(player-${shape} device_work.c host_work.c player.c ../rocm/interruption.c)
     add_library(other_tool-${shape} MODULE other_tool.c)
     foreach(name player other_tool)
         target_link_libraries(${name}-${shape} PRIVATE standin-${shape})

@@ -114,6 +114,11 @@ void standin_buffer_add(rocprofiler_buffer_id_t id, uint32_t category, uint32_t 
     pthread_mutex_unlock(&buffer->lock);
 }
 
+void standin_jam(void)
+{
+    pthread_mutex_lock(&buffers[1].lock);
+}
+
 size_t standin_buffered(void)
 {
     return buffered;

@@ -1,5 +1,6 @@
 /* player STEP...: plays steps to the stand-in. A step is one argument, of words with spaces
  * between. runtime.h describes the steps that the GPU runtime takes; the others are below. */
+#include "tests/rocm/interruption.h"
 #include "tests/rocprofiler/runtime.h"
 #include "tests/rocprofiler/standin.h"
 
@@ -60,6 +61,18 @@ static void die(char **words)
     raise(SIGKILL);
 }
 
+/* COUNT. Calls exit from a signal handler, under that one of the plugin's next locks. */
+static void interrupt(char **words)
+{
+    interruption_arm(strtol(words[0], NULL, 10));
+}
+
+static void jam(char **words)
+{
+    (void)words;
+    standin_jam();
+}
+
 /* Sends the process a signal that this thread blocks, and takes it. It kills if another does. */
 static void take_signal(char **words)
 {
@@ -113,6 +126,8 @@ static const struct {
     {"idle", idle},
     {"say", say},
     {"die", die},
+    {"interrupt", interrupt},
+    {"jam", jam},
     {"take_signal", take_signal},
     {"rankskew", call_rankskew},
 };
@@ -152,6 +167,26 @@ static char **play_on_threads(char **steps)
     return after;
 }
 
+static char **skip(char **steps)
+{
+    while (strcmp(*steps, "end") != 0)
+        steps++;
+    return steps + 1;
+}
+
+static void play_now(int status, void *steps)
+{
+    (void)status;
+    play(steps);
+}
+
+/* The steps from "at_exit" to "end" run in an exit handler. */
+static char **play_at_exit(char **steps)
+{
+    on_exit(play_now, steps);
+    return skip(steps);
+}
+
 /* The steps from "fork" to "end" run in a child, which then calls exit. */
 static char **play_in_child(char **steps)
 {
@@ -163,9 +198,7 @@ static char **play_in_child(char **steps)
     int status = -1;
     waitpid(child, &status, 0);
     standin_require(status == 0, "a child ends well");
-    while (strcmp(*steps, "end") != 0)
-        steps++;
-    return steps + 1;
+    return skip(steps);
 }
 
 static char **play(char **steps)
@@ -178,6 +211,8 @@ static char **play(char **steps)
             steps = play_on_threads(steps);
         else if (strcmp(step, "fork") == 0)
             steps = play_in_child(steps);
+        else if (strcmp(step, "at_exit") == 0)
+            steps = play_at_exit(steps);
         else
             play_step(step);
     }

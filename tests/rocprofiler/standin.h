@@ -75,6 +75,9 @@ void standin_buffer_add(rocprofiler_buffer_id_t id, uint32_t category, uint32_t 
 /* How many records have entered a buffer and have not been through its callback. */
 size_t standin_buffered(void);
 
+/* Takes the lock that a flush of the first buffer needs, for good. */
+void standin_jam(void);
+
 /* Both do nothing for a context without counters. */
 rocprofiler_status_t standin_start_counting(rocprofiler_context_id_t id);
 void standin_stop_counting(rocprofiler_context_id_t id);

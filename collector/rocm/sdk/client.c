@@ -17,6 +17,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#define LOCK_PATIENCE_NS (3 * NS_PER_S)
+#define LOCK_STEP_NS (20 * NS_PER_MS)
+
 enum stage {
     STAGE_UNUSED, /* the program has not used a GPU, so a forked child still can */
     STAGE_ACTIVE,
@@ -35,9 +38,10 @@ static void end(void)
         return;
     }
     counters_stop();
-    queues_end();
-    operations_end();
+    operations_stop();
     atomic_store(&stage, STAGE_OVER);
+    queues_end();
+    operations_count_lost();
 }
 
 static void start(void)
@@ -74,6 +78,25 @@ static void leave_to_parent(void)
 {
     if (client_is_active())
         atomic_store(&stage, STAGE_OVER);
+}
+
+bool client_lock(pthread_mutex_t *lock)
+{
+    static _Atomic bool is_given_up; /* orders nothing */
+    /* In short steps, so that a suspended job does not use up its patience. */
+    for (int64_t waited_ns = 0; waited_ns < LOCK_PATIENCE_NS; waited_ns += LOCK_STEP_NS) {
+        if (atomic_load_explicit(&is_given_up, memory_order_relaxed))
+            return false;
+        if (pthread_mutex_trylock(lock) == 0)
+            return true;
+        struct timespec due = timespec_from_ns(clock_ns(CLOCK_REALTIME) + LOCK_STEP_NS);
+        if (pthread_mutex_timedlock(lock, &due) == 0)
+            return true;
+    }
+    atomic_store(&is_given_up, true);
+    client_warn(false, "a thread was interrupted inside a GPU call and did not return; later "
+                       "kernels count as dropped, and frees and counters are not recorded");
+    return false;
 }
 
 uint16_t client_device(rocprofiler_agent_id_t agent)

@@ -5,6 +5,11 @@
 #include "collector/gpu.h"
 #include "collector/rocm/sdk/gpus.h"
 
+#include <pthread.h>
+
+/* How long the end waits for the last tick of a thread. */
+#define CLIENT_EXIT_PATIENCE_NS (5 * NS_PER_S)
+
 static const struct gpu_sink *const sink = &rankskew_private_gpu;
 
 /* Constant once the SDK has been set up. */
@@ -17,6 +22,11 @@ bool client_enter(void);
 
 /* Whether client_enter has been true and would still be. Starts nothing. */
 bool client_is_active(void);
+
+/* For a lock that is held only briefly. A signal handler that calls exit can leave one held for
+ * good, and the exit then waits for the SDK's threads, which call us. So this gives up after a
+ * while, with a warning, and is false for every lock from then on. */
+bool client_lock(pthread_mutex_t *lock);
 
 /* The sink's number for an agent. DEVICE_HOST for a CPU. */
 uint16_t client_device(rocprofiler_agent_id_t agent);

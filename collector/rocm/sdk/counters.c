@@ -41,7 +41,7 @@ static struct meter {
 
 static void tick(bool is_last);
 
-static struct ticker sampler = TICKER_OF(tick);
+static struct ticker sampler = {.tick = tick};
 static rocprofiler_buffer_id_t buffer; /* shared, as the GPUs are read one after the other */
 static bool is_set_up;
 static _Atomic bool is_stopped; /* orders nothing */
@@ -245,5 +245,5 @@ void counters_stop(void)
     atomic_store(&is_stopped, true);
     /* A forked child inherits the exit handlers, but not the thread. */
     if (client_is_active())
-        ticker_stop(&sampler);
+        ticker_stop(&sampler, CLIENT_EXIT_PATIENCE_NS);
 }

@@ -1,5 +1,7 @@
 #include "collector/rocm/sdk/idmap.h"
 
+#include "collector/rocm/sdk/client.h"
+
 /* 0 is an id like any other, but no key of a handlemap. */
 static uint64_t key_of(uint64_t id)
 {
@@ -8,7 +10,8 @@ static uint64_t key_of(uint64_t id)
 
 bool idmap_put(struct idmap *map, uint64_t id, uint64_t value)
 {
-    pthread_mutex_lock(&map->lock);
+    if (!client_lock(&map->lock))
+        return false;
     uint64_t *place = handlemap_insert(&map->values, key_of(id));
     if (place)
         *place = value;
@@ -24,7 +27,8 @@ static uint64_t find(const struct idmap *map, uint64_t id)
 
 uint64_t idmap_get(struct idmap *map, uint64_t id)
 {
-    pthread_mutex_lock(&map->lock);
+    if (!client_lock(&map->lock))
+        return 0;
     uint64_t value = find(map, id);
     pthread_mutex_unlock(&map->lock);
     return value;
@@ -32,7 +36,8 @@ uint64_t idmap_get(struct idmap *map, uint64_t id)
 
 uint64_t idmap_take(struct idmap *map, uint64_t id)
 {
-    pthread_mutex_lock(&map->lock);
+    if (!client_lock(&map->lock))
+        return 0;
     uint64_t value = find(map, id);
     handlemap_remove(&map->values, key_of(id));
     pthread_mutex_unlock(&map->lock);

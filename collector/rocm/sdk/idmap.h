@@ -1,4 +1,5 @@
-/* A map from the SDK's ids to numbers other than 0, for any number of threads. */
+/* A map from the SDK's ids to numbers other than 0, for any number of threads. Once client_lock has
+ * given up, it is empty and takes nothing. */
 #ifndef RANKSKEW_SDK_IDMAP_H
 #define RANKSKEW_SDK_IDMAP_H
 

@@ -12,7 +12,8 @@
 static void flush(bool is_last);
 
 static rocprofiler_buffer_id_t buffer;
-static struct ticker flusher = TICKER_OF(flush);
+static struct ticker flusher = {.tick = flush};
+static _Atomic bool has_thread;     /* orders nothing */
 static _Atomic int64_t undelivered; /* launches that are to be recorded; orders nothing */
 static _Thread_local enum launch_kind copy_kind = LAUNCH_PLAIN;
 
@@ -55,9 +56,9 @@ static void take_kernel(const rocprofiler_buffer_tracing_kernel_dispatch_record_
 {
     int64_t start_ns = (int64_t)data->start_timestamp;
     struct launch launch = launch_unpack(data->correlation_id.external.value, start_ns);
-    if (launch.kind == LAUNCH_UNRECORDED)
+    struct device_record record;
+    if (launch.kind == LAUNCH_UNRECORDED || !queues_describe(&data->dispatch_info, &record))
         return;
-    struct device_record record = queues_describe(&data->dispatch_info);
     record.start_ns = start_ns;
     record.end_ns = (int64_t)data->end_timestamp;
     deliver(DEVICE_KERNEL, launch, &record);
@@ -124,23 +125,30 @@ rocprofiler_status_t operations_set_up(rocprofiler_context_id_t context)
 
 static void flush(bool is_last)
 {
-    if (!is_last && atomic_load_explicit(&undelivered, memory_order_relaxed) > 0)
+    if (is_last || atomic_load_explicit(&undelivered, memory_order_relaxed) > 0)
+        rocprofiler_flush_buffer(buffer);
+    /* Each flush takes one of the buffer's two halves, and a record that raced with a flush can
+     * lie in the idle one. */
+    if (is_last)
         rocprofiler_flush_buffer(buffer);
 }
 
 void operations_start(void)
 {
-    if (!ticker_start(&flusher, "rankskew-flush", FLUSH_PERIOD_NS))
+    atomic_store(&has_thread, ticker_start(&flusher, "rankskew-flush", FLUSH_PERIOD_NS));
+    if (!atomic_load(&has_thread))
         client_warn(false, "cannot start a thread; kernels and copies are stored late, and a kill "
                            "can lose several hundred");
 }
 
-void operations_end(void)
+void operations_stop(void)
 {
-    ticker_stop(&flusher);
-    /* Each flush takes one of the buffer's two halves, and a record that raced with a flush can
-     * lie in the idle one. */
-    rocprofiler_flush_buffer(buffer);
-    rocprofiler_flush_buffer(buffer);
+    ticker_stop(&flusher, CLIENT_EXIT_PATIENCE_NS);
+    if (!atomic_load(&has_thread))
+        flush(true);
+}
+
+void operations_count_lost(void)
+{
     sink->count_lost((uint64_t)max_i64(atomic_exchange(&undelivered, 0), 0));
 }

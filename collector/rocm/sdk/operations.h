@@ -10,8 +10,11 @@ rocprofiler_status_t operations_set_up(rocprofiler_context_id_t context);
 /* Starts emptying the buffer periodically. */
 void operations_start(void);
 
-/* Empties the buffer, and counts as lost what was launched and has not come out of it. */
-void operations_end(void);
+/* Empties the buffer a last time, or gives up on that after a while. */
+void operations_stop(void);
+
+/* Counts as lost what was launched and has not come out of the buffer. */
+void operations_count_lost(void);
 
 /* Sets the kind of the calling thread's copies from now on. It begins as LAUNCH_PLAIN. */
 void operations_set_copy_kind(enum launch_kind kind);

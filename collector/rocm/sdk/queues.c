@@ -2,10 +2,10 @@
  * follows launches and completions by callback. */
 #include "collector/rocm/sdk/queues.h"
 
+#include "collector/handlemap.h"
 #include "collector/rocm/sdk/client.h"
 #include "collector/rocm/sdk/code_objects.h"
 #include "collector/rocm/sdk/counters.h"
-#include "collector/rocm/sdk/idmap.h"
 #include "collector/rocm/sdk/launch.h"
 
 #include <stdlib.h>
@@ -26,33 +26,34 @@ struct queue {
 static struct queue queues[JOURNAL_QUEUES];
 
 static pthread_mutex_t numbering_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct idmap places = IDMAP_EMPTY; /* from a queue's id to 1 + its number */
-static uint64_t queue_count;
+static struct handlemap numbers = {.value_bytes = sizeof(uint16_t)}; /* by 1 + a queue's id */
 
 /* In the order of first use. Queues past the last number share it. */
-static uint16_t queue_number(rocprofiler_queue_id_t queue)
+static bool find_number(rocprofiler_queue_id_t queue, uint16_t *number)
 {
-    pthread_mutex_lock(&numbering_lock);
-    uint64_t place = idmap_get(&places, queue.handle);
-    if (!place) {
-        place = ++queue_count;
-        idmap_put(&places, queue.handle, place);
-    }
+    if (!client_lock(&numbering_lock))
+        return false;
+    size_t known = numbers.count;
+    uint16_t *kept = handlemap_insert(&numbers, queue.handle + 1);
+    if (kept && numbers.count > known)
+        *kept = (uint16_t)min_u64(known, UINT16_MAX);
+    *number = kept ? *kept : 0;
     pthread_mutex_unlock(&numbering_lock);
-    return (uint16_t)min_u64(place - 1, UINT16_MAX);
+    return kept;
 }
 
-struct device_record queues_describe(const rocprofiler_kernel_dispatch_info_t *dispatch)
+bool queues_describe(const rocprofiler_kernel_dispatch_info_t *dispatch,
+                     struct device_record *record)
 {
     rocprofiler_dim3_t grid = dispatch->grid_size;
     rocprofiler_dim3_t group = dispatch->workgroup_size;
-    return (struct device_record){
+    *record = (struct device_record){
         .kernel.id = code_objects_kernel(dispatch->kernel_id),
         .kernel.grid = {grid.x, grid.y, grid.z},
         .kernel.workgroup = {(uint16_t)group.x, (uint16_t)group.y, (uint16_t)group.z},
         .device = client_device(dispatch->agent_id),
-        .queue = queue_number(dispatch->queue_id),
     };
+    return find_number(dispatch->queue_id, &record->queue);
 }
 
 static void name_oldest(uint16_t number)
@@ -63,8 +64,10 @@ static void name_oldest(uint16_t number)
 
 static void add(const rocprofiler_kernel_dispatch_info_t *dispatch, struct launch launch)
 {
-    struct device_record record = queues_describe(dispatch);
-    struct unfinished *kernel = record.queue < COUNT_OF(queues) ? malloc(sizeof *kernel) : NULL;
+    struct device_record record;
+    if (!queues_describe(dispatch, &record) || record.queue >= COUNT_OF(queues))
+        return;
+    struct unfinished *kernel = malloc(sizeof *kernel);
     if (!kernel)
         return;
     record.launch_ns = launch.time_ns;
@@ -72,7 +75,10 @@ static void add(const rocprofiler_kernel_dispatch_info_t *dispatch, struct launc
         .dispatch_id = dispatch->dispatch_id, .thread = launch.thread, .record = record};
 
     struct queue *queue = &queues[record.queue];
-    pthread_mutex_lock(&queue->lock);
+    if (!client_lock(&queue->lock)) {
+        free(kernel);
+        return;
+    }
     *queue->end = kernel;
     queue->end = &kernel->next;
     if (queue->oldest == kernel)
@@ -92,13 +98,20 @@ static void unlink_kernel(struct queue *queue, struct unfinished **link)
 /* Completions can come in another order than the launches. */
 static void finish(const rocprofiler_kernel_dispatch_info_t *dispatch)
 {
-    uint16_t number = queue_number(dispatch->queue_id);
+    uint16_t number = 0;
+    if (!find_number(dispatch->queue_id, &number)) {
+        queues_end(); /* so that a kill does not blame this one */
+        return;
+    }
     if (number >= COUNT_OF(queues)) {
         sink->set_running(number, 0, NULL); /* which notes the limit */
         return;
     }
     struct queue *queue = &queues[number];
-    pthread_mutex_lock(&queue->lock);
+    if (!client_lock(&queue->lock)) {
+        queues_end();
+        return;
+    }
     struct unfinished **link = &queue->oldest;
     while (*link && (*link)->dispatch_id != dispatch->dispatch_id)
         link = &(*link)->next;
@@ -136,14 +149,17 @@ void queues_set_up(rocprofiler_context_id_t context)
                  "unfinished kernels");
 }
 
+/* It frees nothing: an interrupted launch may hold the heap's lock. */
 void queues_end(void)
 {
     for (size_t number = 0; number < COUNT_OF(queues); number++) {
         struct queue *queue = &queues[number];
-        pthread_mutex_lock(&queue->lock);
-        while (queue->oldest)
-            unlink_kernel(queue, &queue->oldest);
-        name_oldest((uint16_t)number);
+        bool is_locked = client_lock(&queue->lock);
+        sink->set_running((uint16_t)number, 0, NULL);
+        if (!is_locked)
+            continue;
+        queue->oldest = NULL;
+        queue->end = &queue->oldest;
         pthread_mutex_unlock(&queue->lock);
     }
 }

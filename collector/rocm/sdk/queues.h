@@ -7,8 +7,9 @@
 
 void queues_set_up(rocprofiler_context_id_t context);
 
-/* A dispatch's record, but for its times. */
-struct device_record queues_describe(const rocprofiler_kernel_dispatch_info_t *dispatch);
+/* A dispatch's record, but for its times. False once client_lock has given up. */
+bool queues_describe(const rocprofiler_kernel_dispatch_info_t *dispatch,
+                     struct device_record *record);
 
 /* Names no kernel any longer. */
 void queues_end(void);
