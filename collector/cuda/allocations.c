@@ -15,6 +15,16 @@ struct block {
 static struct handlemap blocks = {.value_bytes = sizeof(struct block)};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local struct block leaving;
+static _Thread_local uint64_t leaving_key;
+
+static void keep(uint64_t key, struct block block)
+{
+    pthread_mutex_lock(&lock);
+    struct block *kept = handlemap_insert(&blocks, key);
+    if (kept)
+        *kept = block;
+    pthread_mutex_unlock(&lock);
+}
 
 static void record_block(enum device_action action, struct block block, int64_t entry_ns)
 {
@@ -41,11 +51,7 @@ void allocations_allocate(CUpti_CallbackId id, const CUpti_CallbackData *call, i
         block.device = gpus_number((uint32_t)placed->prop->location.id);
     if (!block.device || !block.bytes || !sink->is_recording())
         return;
-    pthread_mutex_lock(&lock);
-    struct block *kept = handlemap_insert(&blocks, *plain->dptr);
-    if (kept)
-        *kept = block;
-    pthread_mutex_unlock(&lock);
+    keep(*plain->dptr, block);
     record_block(DEVICE_ALLOCATE, block, entry_ns);
 }
 
@@ -53,15 +59,18 @@ void allocations_allocate(CUpti_CallbackId id, const CUpti_CallbackData *call, i
 void allocations_enter_free(const CUpti_CallbackData *call)
 {
     const cuMemFree_v2_params *parameters = call->functionParams;
+    leaving_key = parameters->dptr;
     pthread_mutex_lock(&lock);
-    const struct block *kept = handlemap_find(&blocks, parameters->dptr);
+    const struct block *kept = handlemap_find(&blocks, leaving_key);
     leaving = kept ? *kept : (struct block){0};
-    handlemap_remove(&blocks, parameters->dptr);
+    handlemap_remove(&blocks, leaving_key);
     pthread_mutex_unlock(&lock);
 }
 
-void allocations_leave_free(int64_t entry_ns)
+void allocations_leave_free(int64_t entry_ns, bool succeeded)
 {
-    if (leaving.bytes)
+    if (leaving.bytes && succeeded)
         record_block(DEVICE_FREE, leaving, entry_ns);
+    else if (leaving.bytes)
+        keep(leaving_key, leaving);
 }

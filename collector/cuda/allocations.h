@@ -7,8 +7,8 @@
 /* At the return of a call that succeeded. */
 void allocations_allocate(CUpti_CallbackId id, const CUpti_CallbackData *call, int64_t entry_ns);
 
-/* The second follows on the same thread, if the call succeeds. */
+/* The second follows on the same thread. */
 void allocations_enter_free(const CUpti_CallbackData *call);
-void allocations_leave_free(int64_t entry_ns);
+void allocations_leave_free(int64_t entry_ns, bool succeeded);
 
 #endif

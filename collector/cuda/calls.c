@@ -151,7 +151,10 @@ void calls_leave(CUpti_CallbackId id, const CUpti_CallbackData *call)
     /* A capture that has gone wrong ends with an error. */
     if (traits & ENDS_CAPTURE && is_capturing())
         atomic_fetch_sub(&open_captures, 1);
-    if (*(const CUresult *)call->functionReturnValue != CUDA_SUCCESS)
+    bool succeeded = *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
+    if (traits & FREES)
+        allocations_leave_free(entry_ns, succeeded);
+    if (!succeeded)
         return;
     if (carried & CARRIED_AWAITED)
         launches_await();
@@ -159,8 +162,6 @@ void calls_leave(CUpti_CallbackId id, const CUpti_CallbackData *call)
         atomic_fetch_add(&open_captures, 1);
     if (traits & ALLOCATES)
         allocations_allocate(id, call, entry_ns);
-    if (traits & FREES)
-        allocations_leave_free(entry_ns);
 }
 
 void calls_note_host_work(void)

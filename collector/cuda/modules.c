@@ -19,17 +19,17 @@ enum {
     REMEMBERED_UNLOADS = 64
 };
 
-/* Never freed. */
 struct module {
     uint32_t id;
     uint16_t device;
+    size_t references; /* its holders, and its entry in `modules` */
     int64_t loaded_ns;
     int64_t unloaded_ns;
 };
 
 struct holder {
     struct holder *older;
-    const struct module *module;
+    struct module *module;
     uint32_t kernel; /* 0 until it has run */
 };
 
@@ -68,6 +68,12 @@ static struct name *find_name(const char *symbol, uint16_t device)
     return handlemap_insert(&names, XXH3_64bits_withSeed(symbol, strlen(symbol), device) | 1);
 }
 
+static void release(struct module *module)
+{
+    if (module && --module->references == 0)
+        free(module);
+}
+
 static void forget_old_holders(struct name *name)
 {
     unsigned unloaded = 0;
@@ -75,6 +81,7 @@ static void forget_old_holders(struct name *name)
         struct holder *holder = *link;
         if (holder->module->unloaded_ns != INT64_MAX && ++unloaded > REMEMBERED_UNLOADS) {
             *link = holder->older;
+            release(holder->module);
             free(holder);
         } else {
             link = &holder->older;
@@ -84,7 +91,7 @@ static void forget_old_holders(struct name *name)
 
 static void add_holder(const char *symbol, void *data)
 {
-    const struct module *module = data;
+    struct module *module = data;
     struct name *name = find_name(symbol, module->device);
     /* An image may have several tables of symbols. */
     if (!name || (name->newest && name->newest->module == module))
@@ -94,6 +101,7 @@ static void add_holder(const char *symbol, void *data)
         return;
     *holder = (struct holder){.older = name->newest, .module = module};
     name->newest = holder;
+    module->references++;
     forget_old_holders(name);
 }
 
@@ -108,11 +116,14 @@ void modules_load(CUcontext context, const CUpti_ModuleResourceData *data)
                                      .duration_ns = -1,
                                      .device = gpus_of_context(context)};
     struct module loaded = {.device = object.device,
+                            .references = 1,
                             .loaded_ns = boottime_ns(),
                             .id = sink->load_code_object(&object),
                             .unloaded_ns = INT64_MAX};
     int cancel_state = enter();
     struct module **entry = handlemap_insert(&modules, module_key(context, data));
+    if (entry)
+        release(*entry);
     if (entry && (*entry = malloc(sizeof loaded))) {
         **entry = loaded;
         cubin_visit_kernels(data->pCubin, data->cubinSize, add_holder, *entry);
@@ -127,6 +138,7 @@ void modules_unload(CUcontext context, const CUpti_ModuleResourceData *data)
     if (entry && *entry) {
         (*entry)->unloaded_ns = boottime_ns();
         sink->unload_code_object((*entry)->id);
+        release(*entry);
     }
     handlemap_remove(&modules, module_key(context, data));
     leave(cancel_state);

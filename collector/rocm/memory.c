@@ -26,18 +26,23 @@ static int64_t begin_call(void)
     return tool_start() && sink->is_recording() ? boottime_ns() : 0;
 }
 
-static void allocated(uint64_t key, uint64_t pool, uint64_t bytes, int64_t start_ns)
+static void keep(uint64_t key, struct device_record record)
 {
-    struct device_record record = {.memory.bytes = bytes, .device = devices_of_pool(pool)};
-    if (record.device == DEVICE_HOST)
-        return;
-    record_call(DEVICE_ALLOCATE, record, start_ns);
     tool_lock(&lock);
     struct device_record *kept = handlemap_insert(&allocations, key);
     if (kept)
         *kept = record;
     tool_unlock(&lock);
     sink->count_lost(!kept); /* its free */
+}
+
+static void allocated(uint64_t key, uint64_t pool, uint64_t bytes, int64_t start_ns)
+{
+    struct device_record record = {.memory.bytes = bytes, .device = devices_of_pool(pool)};
+    if (record.device == DEVICE_HOST)
+        return;
+    record_call(DEVICE_ALLOCATE, record, start_ns);
+    keep(key, record);
 }
 
 /* Comes before the free, after which another thread may be given the address. */
@@ -56,10 +61,12 @@ static struct device_record begin_free(uint64_t key)
     return record;
 }
 
-static hsa_status_t end_free(struct device_record record, hsa_status_t status)
+static hsa_status_t end_free(uint64_t key, struct device_record record, hsa_status_t status)
 {
     if (record.device && status == HSA_STATUS_SUCCESS)
         record_call(DEVICE_FREE, record, record.start_ns);
+    else if (record.device)
+        keep(key, record);
     return status;
 }
 
@@ -95,19 +102,19 @@ static hsa_status_t allocate_handle(hsa_amd_memory_pool_t pool, size_t bytes, ui
 static hsa_status_t free_in_pool(void *address)
 {
     struct device_record record = begin_free((uintptr_t)address);
-    return end_free(record, runtime.hsa_amd_memory_pool_free(address));
+    return end_free((uintptr_t)address, record, runtime.hsa_amd_memory_pool_free(address));
 }
 
 static hsa_status_t free_in_region(void *address)
 {
     struct device_record record = begin_free((uintptr_t)address);
-    return end_free(record, runtime.hsa_memory_free(address));
+    return end_free((uintptr_t)address, record, runtime.hsa_memory_free(address));
 }
 
 static hsa_status_t free_handle(uint64_t handle)
 {
     struct device_record record = begin_free(handle);
-    return end_free(record, runtime.hsa_amd_vmem_handle_release(handle));
+    return end_free(handle, record, runtime.hsa_amd_vmem_handle_release(handle));
 }
 
 static hsa_status_t copy(void *target, const void *source, size_t bytes)

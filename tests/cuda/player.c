@@ -2,6 +2,7 @@
 #include "tests/cuda/standin.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <rankskew/rankskew.h>
 #include <signal.h>
@@ -32,6 +33,40 @@ static void load(uint32_t id, const char *path)
     CUpti_ModuleResourceData module = {id, fread(image + 1, 1, sizeof image - 1, file), image + 1};
     fclose(file);
     standin_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, &module);
+}
+
+static void unload(uint32_t id)
+{
+    standin_resource(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+                     &(CUpti_ModuleResourceData){.moduleId = id});
+}
+
+/* Prints the bytes of the heap that are then in use. */
+static void reload(long count, const char *path)
+{
+    for (long index = 0; index < count; index++) {
+        load(1, path);
+        unload(1);
+    }
+    printf("%zu\n", mallinfo2().uordblks);
+}
+
+/* There is one block, and it always has the same address. */
+static bool play_memory(const char *verb, long bytes)
+{
+    CUdeviceptr address = 4096;
+    if (strcmp(verb, "allocate") == 0)
+        standin_call_with(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2,
+                          &(cuMemAlloc_v2_params){&address, (size_t)bytes}, CUDA_SUCCESS);
+    else if (strcmp(verb, "free") == 0)
+        standin_call_with(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, &(cuMemFree_v2_params){address},
+                          CUDA_SUCCESS);
+    else if (strcmp(verb, "refuse-free") == 0)
+        standin_call_with(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, &(cuMemFree_v2_params){address},
+                          CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    else
+        return false;
+    return true;
 }
 
 static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *event)
@@ -142,8 +177,9 @@ static bool play_gpu(const char *verb, long number, const char *text)
     else if (strcmp(verb, "load") == 0)
         load((uint32_t)number, text);
     else if (strcmp(verb, "unload") == 0)
-        standin_resource(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
-                         &(CUpti_ModuleResourceData){.moduleId = (uint32_t)number});
+        unload((uint32_t)number);
+    else if (strcmp(verb, "reload") == 0)
+        reload(number, text);
     else if (strcmp(verb, "synchronise") == 0)
         standin_call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, number * NS_PER_MS);
     else if (strcmp(verb, "copy") == 0)
@@ -154,6 +190,8 @@ static bool play_gpu(const char *verb, long number, const char *text)
         fail_in_another_thread();
     else if (strcmp(verb, "fail-at-flush") == 0)
         standin_fail_at_flush(number);
+    else if (strcmp(verb, "fail-and-hang-at-forced-flush") == 0)
+        standin_hang_at_forced_flush();
     else if (strcmp(verb, "fail") == 0)
         standin_fail_fatally();
     else if (strcmp(verb, "jam") == 0)
@@ -173,7 +211,8 @@ int main(int argc, char **argv)
             *text++ = '\0';
         long number = strtol(text, &text, 10);
         text += *text == ' ';
-        if (!play_gpu(verb, number, text) && !play_host(verb, number) && !play_rival(verb)) {
+        if (!play_gpu(verb, number, text) && !play_memory(verb, number) &&
+            !play_host(verb, number) && !play_rival(verb)) {
             fprintf(stderr, "cannot %s\n", verb);
             return 2;
         }

@@ -25,6 +25,12 @@ void standin_fail_fatally(void);
 /* Fails fatally inside the flush of that number, counted from now. */
 void standin_fail_at_flush(long number);
 
+/* Fails fatally inside a forced flush, which then never returns. */
+void standin_hang_at_forced_flush(void);
+
+/* A call to the driver with those parameters and that result. */
+void standin_call_with(CUpti_CallbackId id, const void *parameters, CUresult result);
+
 /* The entry of a call alone, for one whose return CUPTI will not live to report. */
 void standin_enter(CUpti_CallbackId id);
 

@@ -6,11 +6,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const call_names[] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel] = "cuLaunchKernel",
     [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize] = "cuCtxSynchronize",
     [CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync] = "cuMemcpyAsync",
+    [CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2] = "cuMemAlloc_v2",
+    [CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2] = "cuMemFree_v2",
     [CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2] = "cuStreamBeginCapture_v2",
     [CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture] = "cuStreamEndCapture",
 };
@@ -25,6 +28,7 @@ static uint32_t last_id;
 static _Atomic size_t dropped;
 static _Atomic bool is_dead;
 static _Atomic long flushes_left;
+static _Atomic bool hangs_when_forced;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -55,11 +59,13 @@ static void store(const CUpti_ActivityKernel4 *record)
     pthread_mutex_unlock(&lock);
 }
 
-static void call(CUpti_CallbackId id, CUresult result, int64_t duration_ns)
+static void call(CUpti_CallbackId id, const void *parameters, CUresult result, int64_t duration_ns)
 {
     uint64_t carried = UINT64_MAX;
-    CUpti_CallbackData data = {
-        .functionReturnValue = &result, .correlationData = &carried, .correlationId = ++last_id};
+    CUpti_CallbackData data = {.functionParams = parameters,
+                               .functionReturnValue = &result,
+                               .correlationData = &carried,
+                               .correlationId = ++last_id};
     struct timespec duration = timespec_from_ns(duration_ns);
     if (subscriber && enabled_calls[id])
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
@@ -72,7 +78,12 @@ static void call(CUpti_CallbackId id, CUresult result, int64_t duration_ns)
 
 void standin_call(CUpti_CallbackId id, int64_t duration_ns)
 {
-    call(id, CUDA_SUCCESS, duration_ns);
+    call(id, NULL, CUDA_SUCCESS, duration_ns);
+}
+
+void standin_call_with(CUpti_CallbackId id, const void *parameters, CUresult result)
+{
+    call(id, parameters, result, 0);
 }
 
 void standin_enter(CUpti_CallbackId id)
@@ -84,7 +95,7 @@ void standin_enter(CUpti_CallbackId id)
 
 void standin_launch(const char *name, uint32_t device, enum fate fate)
 {
-    call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+    call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, NULL,
          fate == FATE_REFUSED ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS, 0);
     dropped += fate == FATE_DROPPED;
     if (!traces_kernels || fate > FATE_HANGS)
@@ -118,6 +129,11 @@ void standin_fail_fatally(void)
 void standin_fail_at_flush(long number)
 {
     flushes_left = number;
+}
+
+void standin_hang_at_forced_flush(void)
+{
+    hangs_when_forced = true;
 }
 
 void standin_jam(void)
@@ -222,6 +238,11 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
         abort();
     if (--flushes_left == 0)
         standin_fail_fatally();
+    else if (hangs_when_forced && flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) {
+        standin_fail_fatally();
+        for (;;)
+            pause();
+    }
     pthread_mutex_lock(&lock);
     if (!buffer.is_held || flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
         deliver();

@@ -12,7 +12,7 @@ from support.otf2 import Archive
 from support.product import (BUILD, LIBRARY, RANKSKEW, mpirun, preloaded, program, report, run,
                              traced, warnings_in)
 from support.rankfile import rank_files
-from support.record import KERNEL
+from support.record import ALLOCATE, FREE, KERNEL
 
 pytestmark = nvidia.needs_plugin
 
@@ -92,6 +92,18 @@ def test_a_kernel_has_the_module_that_held_it_or_none(play, cubins):
     assert [found.id for found in recording.definitions("code_object_unload")] == [loads[0].id]
 
 
+def test_modules_that_come_and_go_take_no_more_memory(play, cubins):
+    recording = play(*START, f"reload 100 {cubins[0]}", f"reload 2000 {cubins[0]}")
+    before, after = map(int, recording.result.stdout.split())
+    assert after - before < 8000
+
+
+def test_a_block_outlives_a_free_that_fails(play):
+    recording = play(*START, "allocate 64", "refuse-free", "free", "refuse-free", "free")
+    assert [(row["action"], row["bytes"]) for row in recording.operations(ALLOCATE, FREE)] == [
+        (ALLOCATE, 64), (FREE, 64)]
+
+
 def test_a_damaged_module_harms_nothing(play, cubins, tmp_path):
     generator = random.Random(8)
     steps = []
@@ -130,6 +142,11 @@ def test_a_fatal_error_in_the_last_flush_ends_it(play):
     recording = play(*START, "hang 1", "fail-at-flush 10")
     [warning] = recording.warnings
     assert "a fatal error" in warning and recording.lost() == 1
+
+
+def test_a_last_flush_that_fails_and_never_returns_does_not_hold_up_the_exit(play):
+    [warning] = play(*START, "launch 1", "fail-and-hang-at-forced-flush").warnings
+    assert "a fatal error" in warning
 
 
 def test_a_wait_that_a_fatal_error_leaves_open_is_noted(play):
