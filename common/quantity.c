@@ -101,6 +101,9 @@ bool quantity_parse_size(const char *text, uint64_t *bytes, struct error *error)
     double value = 0;
     if (!parse(text, size_units, "a size such as 512k, 64M or 1GiB", &value, error))
         return false;
+    /* It would become 0, which can mean "no limit". */
+    if (value > 0 && value < 1)
+        return FAIL(error, "'%s' is less than a byte; add a unit such as M or G", text);
     *bytes = (uint64_t)value;
     return true;
 }

@@ -78,15 +78,25 @@ static void a_refusal_quotes_the_text_and_says_why(void **state)
         const char *text;
         const char *reason;
     } cases[] = {
-        {'s', "", "not a size"},       {'s', "M", "not a size"},
-        {'s', ".", "not a size"},      {'s', "4 M B", "not a size"},
-        {'s', "1.2.3k", "not a size"}, {'s', "0x10", "not a size"},
-        {'s', "4Mbit", "not a size"},  {'s', "-4M", "negative"},
-        {'s', "1,5G", "comma"},        {'s', "99999999T", "too large"},
-        {'t', "5", "no unit"},         {'t', "5m", "not a time"},
-        {'t', "1:30", "not a time"},   {'t', "9999999h", "too large"},
-        {'%', "50", "no unit"},        {'n', "nan", "not a number"},
-        {'n', "1e3", "not a number"},  {'n', "10k", "not a number"},
+        {'s', "", "not a size"},
+        {'s', "M", "not a size"},
+        {'s', ".", "not a size"},
+        {'s', "4 M B", "not a size"},
+        {'s', "1.2.3k", "not a size"},
+        {'s', "0x10", "not a size"},
+        {'s', "4Mbit", "not a size"},
+        {'s', "-4M", "negative"},
+        {'s', "1,5G", "comma"},
+        {'s', "99999999T", "too large"},
+        {'t', "5", "no unit"},
+        {'t', "5m", "not a time"},
+        {'t', "1:30", "not a time"},
+        {'t', "9999999h", "too large"},
+        {'%', "50", "no unit"},
+        {'n', "nan", "not a number"},
+        {'n', "1e3", "not a number"},
+        {'n', "10k", "not a number"},
+        {'s', "0.5", "less than a byte"},
     };
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
         struct error error = {""};
