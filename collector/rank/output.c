@@ -108,7 +108,9 @@ static void describe_affinity(struct identity *identity)
         if (CPU_ISSET(cpu, &allowed))
             cpus[count++] = (int32_t)cpu;
     }
-    ranklist_format(cpus, count, identity->affinity, sizeof identity->affinity);
+    /* A part of the list would pass for a narrower binding. */
+    if (ranklist_format(cpus, count, identity->affinity, sizeof identity->affinity) < count)
+        *identity->affinity = '\0';
 }
 
 static void describe_process(struct identity *identity)

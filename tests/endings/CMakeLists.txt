@@ -7,7 +7,7 @@ target_include_directories(habits_asan PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(habits_asan PRIVATE -fsanitize=address)
 target_link_libraries(habits_asan PRIVATE -fsanitize=address Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(preload mortal unmappable)
+foreach(preload mortal scattered unmappable)
     add_library(${preload} MODULE ${preload}.c)
     target_compile_definitions(${preload} PRIVATE _GNU_SOURCE)
 endforeach()

@@ -86,6 +86,11 @@ def test_libraries(excess):
     assert rank["complete"] and "over 4,096 libraries" in notes
 
 
+def test_a_list_of_cpus_that_does_not_fit_is_left_out(output):
+    run(*traced(output, "sleep", 0), env={"LD_PRELOAD": program("libscattered.so")})
+    assert not report(output)["ranks"][0]["affinity"]
+
+
 def test_communicators_have_no_limit(excess):
     rank, notes = excess("communicators", 5000)
     assert rank["calls"]["MPI_Barrier"]["count"] == 5001
