@@ -2,6 +2,7 @@
 
 #include "collector/mpi/probe.h"
 #include "collector/mpi/symbols.h"
+#include "collector/mpi/weak.h"
 #include "collector/rank/session.h"
 #include "collector/rank/warning.h"
 
@@ -90,7 +91,7 @@ void binding_after_fortran_init(void)
 bool binding_start(const void *caller)
 {
     saw_init = true;
-    symbols_retract_weak();
+    weak_retract();
     /* A function that no profiling layer defines, unlike PMPI_Init. */
     if (!bind_to(symbols_find_next("PMPI_Comm_rank", caller))) {
         run_untraced("this MPI library has neither the Open MPI nor the MPICH ABI");

@@ -11,8 +11,7 @@ void *symbols_find_next(const char *name, const void *caller);
 /* The definition of `name` in the very library that holds `member`, or NULL. */
 void *symbols_find_beside(const char *name, const void *member);
 
-/* Code may test a weak reference to learn whether MPI, or a newer function of it, is there.
- * This sets those that only we satisfy back to NULL. */
-void symbols_retract_weak(void);
+/* Whether the address lies in this library. */
+bool symbols_is_ours(const void *address);
 
 #endif
