@@ -1,6 +1,13 @@
 /* The calls that make and free communicators, windows and files, and those on the latter two. */
 #include "collector/mpi/shapes.h"
 
+static void use_handle(struct call *call, word handle)
+{
+    call_use(call, communicators_find(handle));
+    if (call->function->kind == OPERATION_LOOSE_ALL)
+        call->action = ACTION_COLLECTIVE;
+}
+
 /* ---- Making ---- */
 
 static void before_making(struct call *call)
@@ -71,9 +78,7 @@ static void after_group(struct call *call)
 
 static void forget(struct call *call, word handle)
 {
-    call_use(call, communicators_find(handle));
-    if (call->function->kind == OPERATION_LOOSE_ALL)
-        call->action = ACTION_COLLECTIVE;
+    use_handle(call, handle);
     communicators_forget(handle);
 }
 
@@ -93,9 +98,7 @@ static void before_close_file(struct call *call)
 
 static void before_window(struct call *call)
 {
-    call_use(call, communicators_find(binding_handle(call->window)));
-    if (call->function->kind == OPERATION_LOOSE_ALL)
-        call->action = ACTION_COLLECTIVE;
+    use_handle(call, binding_handle(call->window));
 }
 
 static void before_window_target(struct call *call)
@@ -128,9 +131,7 @@ static void after_atomic(struct call *call)
 
 static void before_file(struct call *call)
 {
-    call_use(call, communicators_find(call->file));
-    if (call->function->kind == OPERATION_LOOSE_ALL)
-        call->action = ACTION_COLLECTIVE;
+    use_handle(call, call->file);
 }
 
 const struct shape copy_shape = {before_making, after_copy, NULL, true};

@@ -19,7 +19,7 @@ struct configuration {
 /* `settings` starts as zeroes. A bad variable leaves its option at the default. */
 void configuration_load(struct configuration *settings);
 
-/* True on the lowest rank that records. */
+/* True on the first rank that --ranks names, or else on rank 0. */
 bool configuration_speaks_for_job(const struct configuration *settings);
 
 /* Warns of bad and unknown variables, if that falls to this process. */
