@@ -8,9 +8,9 @@ from support.product import need, report
 from tracers import OURS, PEER, UNTRACED, run_once
 
 RANKS = 2
-PAIRS = 17
-# The true median lies between the fifth lowest and the fifth highest of 17 in 95% of all cases.
-OUTLIERS = 4
+PAIRS = 101
+# The true median lies between the 41st lowest and the 41st highest of 101 in 95% of all cases.
+OUTLIERS = 40
 
 
 def melt(cells, steps):

@@ -20,6 +20,7 @@ GUILTY = [5]
 @dataclass
 class Taken:
     seconds: float
+    user_seconds: float
     peak_mib: float  # each process's own peak, added up
 
 
@@ -37,12 +38,13 @@ def timed(*command, rounds=1):
     runs = []
     for _ in range(rounds):
         peaks = {}
-        began = time.monotonic()
+        began, user_before = time.monotonic(), os.times().children_user
         process = start("prlimit", "--nofile=256", *command, env=SETTINGS)
         while process.poll() is None:
             note_peaks(process.pid, peaks)
             time.sleep(max(0.002, min(0.05, (time.monotonic() - began) / 100)))
-        runs.append(Taken(time.monotonic() - began, sum(peaks.values())))
+        runs.append(Taken(time.monotonic() - began, os.times().children_user - user_before,
+                          sum(peaks.values())))
         finish(process)
     return min(runs, key=lambda taken: taken.seconds)
 
@@ -120,15 +122,16 @@ def measure_workers():
 def measure_scale():
     """The largest job needs 20 GB of disk."""
     cores = len(os.sched_getaffinity(0))
-    print(f"| Ranks | Calls | One worker | Peak memory | {cores} workers | Their memory "
-          "| Report from job.h5 |\n|---|---|---|---|---|---|---|")
+    print(f"| Ranks | Calls | One worker | In user mode | Peak memory | {cores} workers "
+          "| Their memory | Report from job.h5 |\n|---|---|---|---|---|---|---|---|")
     for shape in ((64, 16, 11200), (64, 16, 112000), (1664, 64, 50), (16384, 64, 50)):
         with tempfile.TemporaryDirectory() as directory:
             output = Path(directory) / "out"
             calls = halo_job(output, *shape)
             rounds = 3 if calls < 20e6 else 1
-            merges = " | ".join(f"{taken.seconds:.1f} s | {taken.peak_mib:.0f} MiB" for taken in (
-                merge(output, 1, rounds=rounds), merge(output, cores, rounds=rounds)))
+            one, many = (merge(output, workers, rounds=rounds) for workers in (1, cores))
             reading = timed(RANKSKEW, "report", output / "job.h5", rounds=3).seconds
             check_finding(output)
-            print(f"| {shape[0]:,} | {calls / 1e6:.1f}M | {merges} | {reading:.2f} s |", flush=True)
+            print(f"| {shape[0]:,} | {calls / 1e6:.1f}M | {one.seconds:.1f} s "
+                  f"| {one.user_seconds:.1f} s | {one.peak_mib:.0f} MiB | {many.seconds:.1f} s "
+                  f"| {many.peak_mib:.0f} MiB | {reading:.2f} s |", flush=True)
