@@ -9,6 +9,10 @@
 /* A slight bend also narrows the margin, and hints this steady then know better. */
 #define HARMLESS_SCATTER_NS 12e3
 
+enum {
+    FEWEST_PROMPT_HINTS = 3 /* their spread is all that tells how far to trust them */
+};
+
 /* The corridor's floors, ceilings and hints follow it. */
 struct task {
     uint32_t node;
@@ -50,17 +54,17 @@ static void keep_within_limits(const struct corridor *corridor, struct curve *cu
     free(highest.values);
 }
 
-/* Too few exits for a trend still give a level, which is far better than the middle of a corridor
+/* Too few hints for a trend still give a level, which is far better than the middle of a corridor
  * that one late arrival has widened. Returns the likely error, or INFINITY if it is not better. */
-static double follow_few_exits(const struct corridor *corridor, double margin_ns,
+static double follow_few_hints(const point_vector *hints, double bias_ns, double margin_ns,
                                struct curve *curve)
 {
     double levels[TREND_FEWEST_POINTS];
-    size_t count = corridor->hints.count;
+    size_t count = hints->count;
     for (size_t index = 0; index < count; index++)
-        levels[index] = corridor->hints.items[index].y;
+        levels[index] = hints->items[index].y;
     double level = trend_median(levels, count);
-    double doubt_ns = levels[count - 1] - levels[0] + corridor->hint_bias;
+    double doubt_ns = levels[count - 1] - levels[0] + bias_ns;
     if (isinf(margin_ns) || margin_ns <= doubt_ns)
         return INFINITY;
     /* The limits that apply next keep this inside the corridor. */
@@ -89,7 +93,9 @@ static double follow_hints(const struct corridor *corridor, double latency_ns, d
             doubt_ns += corridor_approach(corridor, &wanted, curve);
         free(wanted.values);
     } else if (corridor->hints.count) {
-        doubt_ns = follow_few_exits(corridor, margin_ns, curve);
+        doubt_ns = follow_few_hints(&corridor->hints, corridor->hint_bias, margin_ns, curve);
+    } else if (prompt.count >= FEWEST_PROMPT_HINTS) {
+        doubt_ns = follow_few_hints(&prompt, latency_ns, margin_ns, curve);
     }
     free(prompt.items);
     return doubt_ns;
@@ -175,15 +181,26 @@ static void hand_out(struct fitter *fitter, const struct branch *branch, struct 
     corridor_clear(&corridor);
 }
 
+/* Two nodes that both wait for a third can seem to wait for each other, and show its lateness as
+ * their latency. A far shorter round trip elsewhere gives that away. */
+static double choose_latency_ns(latency_vector *latencies, double round_trip_ns)
+{
+    size_t kept = 0;
+    VECTOR_EACH (latency_ns, *latencies) {
+        if (*latency_ns <= 2 * round_trip_ns)
+            latencies->items[kept++] = *latency_ns;
+    }
+    /* Where few messages are prompt, the corridor is wider than the latency; so take a low one. */
+    return kept ? trend_quantile(latencies->items, kept, 0.25) : 0;
+}
+
 static void lead(struct fitter *fitter, const struct branch *branches, size_t count)
 {
     for (size_t index = 1; index < count; index++)
         hand_out(fitter, &branches[index], (struct task){.is_survey = true});
     exchange(fitter, true);
-    /* Where few messages are prompt, the corridor is wider than the latency; so take a low one. */
-    latency_vector *latencies = &fitter->latencies;
-    double latency_ns =
-        latencies->count ? trend_quantile(latencies->items, latencies->count, 0.25) : 0;
+    double latency_ns = choose_latency_ns(
+        &fitter->latencies, clocktree_narrowest_ns(fitter->evidence, branches, count));
     for (size_t index = 1; index < count; index++)
         hand_out(fitter, &branches[index], (struct task){.latency_ns = latency_ns});
     exchange(fitter, false);

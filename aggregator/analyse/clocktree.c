@@ -95,6 +95,18 @@ struct branch *clocktree_grow(const struct evidence *evidence, uint32_t referenc
     return growth.branches;
 }
 
+double clocktree_narrowest_ns(const struct evidence *evidence, const struct branch *branches,
+                              size_t count)
+{
+    double narrowest_ns = ONE_WAY_WIDTH_NS;
+    for (const struct branch *branch = branches; branch < branches + count; branch++) {
+        if (branch->edge)
+            narrowest_ns =
+                fmin(narrowest_ns, width_of(evidence, &evidence->edges.items[branch->edge - 1]));
+    }
+    return narrowest_ns;
+}
+
 struct corridor clocktree_corridor(const struct evidence *evidence, const struct branch *branch,
                                    bool raw)
 {

@@ -13,6 +13,10 @@ struct branch {
 /* Every used node, each after its parent, starting with `reference`. The caller frees them. */
 struct branch *clocktree_grow(const struct evidence *evidence, uint32_t reference, size_t *count);
 
+/* About the shortest round trip along any of the branches; very long if none has one. */
+double clocktree_narrowest_ns(const struct evidence *evidence, const struct branch *branches,
+                              size_t count);
+
 /* The branch's readings, with x on the node's clock. With `raw`, y is the parent's own time minus
  * x, counted from the origins; otherwise it is the parent's aligned time minus x. */
 struct corridor clocktree_corridor(const struct evidence *evidence, const struct branch *branch,

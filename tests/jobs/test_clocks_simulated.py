@@ -1,4 +1,7 @@
 """Alignment against the true clocks of simulated jobs. With -s the errors are printed."""
+import os
+import random
+
 import h5py
 import numpy
 import pytest
@@ -74,6 +77,38 @@ def test_64_drifting_nodes_are_aligned_throughout(output, talk):
 def test_a_node_that_is_always_late_is_not_taken_for_a_slow_clock(output, talk):
     truth = generate(output, seed=2, cause="more_work", guilty=[21], **CLUSTER, **TALK[talk])
     assert worst_error_ns(output, truth) <= LATE_LIMITS_NS.get(talk, 2000)
+
+
+@pytest.mark.parametrize("job", [
+    pytest.param(dict(seed=16, ranks=64, steps=100, noise=0.02), id="lateness that looks mutual"),
+    pytest.param(dict(seed=109, ranks=8, steps=50, guilty=[7]), id="few prompt messages")])
+def test_a_late_node_is_found_in_a_short_halo(output, job):
+    """It is 500 us late, and no collective helps."""
+    truth = generate(output, pattern="halo3d", ranks_per_node=1, message_bytes=8, drift_ppm=30,
+                     style="stretch", cause="more_work", **job)
+    assert worst_error_ns(output, truth) <= 20_000
+    assert report(output)["findings"][0]["ranks"] == truth.ranks
+
+
+def test_a_late_rank_is_found_in_halos_of_many_shapes(tmp_path):
+    first, count = int(os.getenv("TEST_FIRST_SEED", 0)), int(os.getenv("TEST_SEED_COUNT", 20))
+    errors_ns, found_count = [], 0
+    for seed in range(first, first + count):
+        choose = random.Random(seed).choice
+        nodes, ranks_per_node = choose([2, 4, 8, 27, 64]), choose([1, 1, 2, 4])
+        ranks = nodes * ranks_per_node
+        truth = generate(tmp_path / str(seed), seed=seed, ranks=ranks, drift_ppm=30,
+                         ranks_per_node=ranks_per_node, pattern=choose(["halo3d", "halo1d"]),
+                         steps=choose([50, 100, 400]), noise=choose([0.002, 0.01, 0.02, 0.05]),
+                         cause="more_work", guilty=[choose(range(ranks))])
+        found = report(tmp_path / str(seed))
+        assert_bounds_hold(found, truth)
+        errors_ns.append(max(abs(node["clock_offset_ns"] - true_ns)
+                             for node, true_ns in zip(found["nodes"], truth.offsets_ns)))
+        found_count += [finding["ranks"] for finding in found["findings"][:1]] == [truth.ranks]
+    print(f"{found_count} of {count} found; the median, 90th percentile and worst error are",
+          numpy.percentile(errors_ns, [50, 90, 100]).round(), "ns")
+    assert found_count >= 0.95 * count
 
 
 @pytest.mark.parametrize("pattern", ["broadcast_reduce", "master_worker"])
