@@ -76,9 +76,9 @@ static uint32_t add_run_to_checksum(uint32_t sums, uint8_t value, uint64_t bytes
 static uint32_t checksum(const struct planes *planes)
 {
     uint32_t sums = 1;
-    for (size_t done = 0; done < planes->bytes; done += planes->plane_bytes) {
+    for (size_t plane = 0, done = 0; done < planes->bytes; plane++, done += planes->plane_bytes) {
         size_t bytes = min_u64(planes->plane_bytes, planes->bytes - done);
-        sums = planes_are_level_at(planes, done)
+        sums = planes_are_level_at(planes, plane)
                    ? add_run_to_checksum(sums, planes->data[done], bytes)
                    : add_to_checksum(sums, planes->data + done, bytes);
     }

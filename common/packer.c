@@ -110,9 +110,9 @@ static size_t parse(struct packer *packer, size_t done, size_t end)
 /* Adds the steps of the next stretch, and returns where they stop. Level planes are not read. */
 static size_t take_stretch(struct packer *packer, const struct planes *planes, size_t done)
 {
-    size_t plane_bytes = planes->plane_bytes;
-    size_t plane_end = min_u64(done - done % plane_bytes + plane_bytes, planes->bytes);
-    if (planes_are_level_at(planes, done) && plane_end - done > DEFLATE_SHORTEST_MATCH) {
+    size_t plane = done / planes->plane_bytes;
+    size_t plane_end = min_u64((plane + 1) * planes->plane_bytes, planes->bytes);
+    if (planes_are_level_at(planes, plane) && plane_end - done > DEFLATE_SHORTEST_MATCH) {
         add_step(packer, 1, plane_end - done - 1, 1);
         return plane_end;
     }

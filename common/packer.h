@@ -25,10 +25,8 @@ struct planes {
     uint32_t level; /* a bit for each of the first planes that is known to repeat one byte */
 };
 
-/* Whether that is known of the plane with this byte. */
-static inline bool planes_are_level_at(const struct planes *planes, size_t place)
+static inline bool planes_are_level_at(const struct planes *planes, size_t plane)
 {
-    size_t plane = place / planes->plane_bytes;
     return plane < 32 && planes->level >> plane & 1;
 }
 

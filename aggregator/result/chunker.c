@@ -168,9 +168,10 @@ static struct planes planes_of(const struct chunker *chunker, const struct h5_co
 static bool are_alike(const struct planes *first, const struct planes *second)
 {
     bool alike = first->bytes == second->bytes && first->level == second->level;
-    for (size_t done = 0; alike && done < first->bytes; done += first->plane_bytes)
-        alike = memcmp(first->data + done, second->data + done,
-                       planes_are_level_at(first, done) ? 1 : first->plane_bytes) == 0;
+    size_t plane_bytes = first->plane_bytes;
+    for (size_t plane = 0; alike && plane * plane_bytes < first->bytes; plane++)
+        alike = memcmp(first->data + plane * plane_bytes, second->data + plane * plane_bytes,
+                       planes_are_level_at(first, plane) ? 1 : plane_bytes) == 0;
     return alike;
 }
 
