@@ -53,6 +53,15 @@ static bool sleep_until(struct sampler *sampler, int64_t due_ns)
     return goes_on;
 }
 
+/* A sample takes the core from its rank for a moment. Ranks that wait for each other pay for each
+ * such moment in turn, unless all have theirs at once. So the grid follows the wall clock. */
+static int64_t choose_origin_ns(int64_t period_ns)
+{
+    int64_t beat_ns = min_i64(period_ns, NS_PER_S);
+    int64_t past_beat_ns = (clock_ns(CLOCK_REALTIME) + beat_ns / 2) % beat_ns - beat_ns / 2;
+    return clock_ns(CLOCK_MONOTONIC) - past_beat_ns;
+}
+
 /* Waits for the next point of the grid. Points that have passed are skipped, not made up for. */
 static bool await_grid(struct sampler *sampler, int64_t origin_ns)
 {
@@ -60,7 +69,8 @@ static bool await_grid(struct sampler *sampler, int64_t origin_ns)
     int64_t passed = (now_ns - origin_ns) / sampler->period_ns;
     int64_t due_ns = origin_ns + (passed + 1) * sampler->period_ns;
     while (due_ns - now_ns > SAMPLER_TEND_NS) {
-        if (!sleep_until(sampler, now_ns + SAMPLER_TEND_NS))
+        int64_t stops = (due_ns - now_ns - 1) / SAMPLER_TEND_NS;
+        if (!sleep_until(sampler, due_ns - stops * SAMPLER_TEND_NS))
             return false;
         tend_all(sampler);
         now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -75,7 +85,7 @@ static void *run(void *argument)
     for (; count < SOURCE_LIMIT && sampler->sources[count]; count++)
         sampler->states[count] = sampler->sources[count]->set_up(&sampler->context);
     sampler->source_count = count;
-    int64_t origin_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t origin_ns = choose_origin_ns(sampler->period_ns);
     do
         sample_all(sampler);
     while (await_grid(sampler, origin_ns));

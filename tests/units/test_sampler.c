@@ -28,6 +28,8 @@ static struct {
     sem_t reached;
 } seen;
 
+static int64_t wall_clock_lead_ns;
+
 int __real_clock_gettime(clockid_t clock, struct timespec *now);
 int __real_pthread_cond_timedwait(pthread_cond_t *signal, pthread_mutex_t *lock,
                                   const struct timespec *due);
@@ -36,7 +38,7 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 {
     if (!seen.simulated)
         return __real_clock_gettime(clock, now);
-    *now = timespec_from_ns(seen.now_ns);
+    *now = timespec_from_ns(seen.now_ns + (clock == CLOCK_REALTIME ? wall_clock_lead_ns : 0));
     return 0;
 }
 
@@ -127,6 +129,21 @@ static void the_grid_does_not_drift_and_skips_what_it_missed(void **state)
                          (index < 10 ? index : index + 3) * 100 * NS_PER_MS + 50 * NS_PER_US);
 }
 
+static void the_grid_is_that_of_the_wall_clock_whenever_a_rank_starts(void **state)
+{
+    (void)state;
+    const int64_t period_ns = 100 * NS_PER_MS;
+    for (int64_t late_ns = 0; late_ns < period_ns; late_ns += 7 * NS_PER_MS) {
+        wall_clock_lead_ns = 1800000000 * NS_PER_S + late_ns;
+        run(10, 5, true, 0);
+        assert_in_range(seen.times_ns[1] - seen.times_ns[0], period_ns / 2, 3 * period_ns / 2);
+        for (size_t index = 1; index < 5; index++)
+            assert_int_equal((seen.times_ns[index] + wall_clock_lead_ns) % period_ns,
+                             50 * NS_PER_US);
+    }
+    wall_clock_lead_ns = 0;
+}
+
 static void sources_are_tended_between_rare_samples(void **state)
 {
     (void)state;
@@ -153,6 +170,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_grid_does_not_drift_and_skips_what_it_missed),
+        cmocka_unit_test(the_grid_is_that_of_the_wall_clock_whenever_a_rank_starts),
         cmocka_unit_test(sources_are_tended_between_rare_samples),
         cmocka_unit_test(stops_at_once_with_a_last_sample),
         cmocka_unit_test(a_rate_of_zero_starts_nothing),
