@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from support.jobfile import differences
@@ -33,24 +34,30 @@ def note_peaks(pid, peaks):
             note_peaks(child, peaks)
 
 
-def timed(*command, rounds=1):
-    """The fastest of so many runs."""
-    runs = []
-    for _ in range(rounds):
-        peaks = {}
-        began, user_before = time.monotonic(), os.times().children_user
-        process = start("prlimit", "--nofile=256", *command, env=SETTINGS)
-        while process.poll() is None:
-            note_peaks(process.pid, peaks)
-            time.sleep(max(0.002, min(0.05, (time.monotonic() - began) / 100)))
-        runs.append(Taken(time.monotonic() - began, os.times().children_user - user_before,
-                          sum(peaks.values())))
-        finish(process)
-    return min(runs, key=lambda taken: taken.seconds)
+def timed(*command):
+    peaks = {}
+    began, user_before = time.monotonic(), os.times().children_user
+    process = start("prlimit", "--nofile=256", *command, env=SETTINGS)
+    while process.poll() is None:
+        note_peaks(process.pid, peaks)
+        time.sleep(max(0.002, min(0.05, (time.monotonic() - began) / 100)))
+    taken = Taken(time.monotonic() - began, os.times().children_user - user_before,
+                  sum(peaks.values()))
+    finish(process)
+    return taken
 
 
-def merge(output, workers, *options, rounds=1):
-    return timed(RANKSKEW, "merge", output, "--workers", workers, *options, rounds=rounds)
+def fastest(rounds, *ways):
+    """Each way's best run. They take turns, so that a slow phase of the machine meets them all."""
+    runs = [[way() for way in ways] for _ in range(rounds)]
+    return [min(of_way, key=lambda taken: taken.seconds) for of_way in zip(*runs)]
+
+
+def merge(output, *options, workers, launched=False, name="job.h5"):
+    # Or the time would include that of removing it.
+    (output / name).unlink(missing_ok=True)
+    command = [RANKSKEW, "merge", output, "-o", output / name, *options]
+    return timed(*mpirun(workers, *command)) if launched else timed(*command, "--workers", workers)
 
 
 def halo_job(output, ranks, ranks_per_node, steps):
@@ -61,7 +68,7 @@ def halo_job(output, ranks, ranks_per_node, steps):
 
 
 def check_finding(output):
-    found = report(output)
+    found = report(output / "job.h5")
     assert found["complete"] and found["findings"][0]["ranks"] == GUILTY
 
 
@@ -75,9 +82,9 @@ def recorded_job(output, *command):
 def decoding_seconds(output):
     run(RANKSKEW, "export", output, "--format", "otf2", "-o", output / "otf2", timeout=600)
     anchor, = (output / "otf2").glob("*.otf2")
-    seconds = timed("otf2-print", "--silent", anchor, rounds=3).seconds
+    taken, = fastest(3, partial(timed, "otf2-print", "--silent", anchor))
     shutil.rmtree(output / "otf2")
-    return seconds
+    return taken.seconds
 
 
 def measure():
@@ -95,28 +102,33 @@ def measure():
         with tempfile.TemporaryDirectory() as directory:
             output = Path(directory) / "out"
             calls = make(output)
-            seconds = merge(output, 1, rounds=3).seconds
-            print(f"| {name} | {calls / 1e6:.1f}M | {calls / seconds / 1e6:.1f}M "
+            taken, = fastest(3, partial(merge, output, workers=1))
+            print(f"| {name} | {calls / 1e6:.1f}M | {calls / taken.seconds / 1e6:.1f}M "
                   f"| {calls / decoding_seconds(output) / 1e6:.1f}M "
                   f"| {(output / 'job.h5').stat().st_size / calls:.1f} |", flush=True)
 
 
+def compare_workers(output, calls, cores):
+    roomy = partial(merge, output, "--memory", f"{2 * cores}G")
+    for workers in sorted({count for count in (2, 4, 8, cores) if 1 < count <= cores}):
+        one, forked, launched = fastest(5, partial(roomy, workers=1, name="serial.h5"),
+                                        partial(roomy, workers=workers),
+                                        partial(roomy, workers=workers, launched=True))
+        assert differences(output / "serial.h5", output / "job.h5") == []
+        print(f"| {calls / 1e6:.1f}M | {one.seconds:.2f} s | {workers} "
+              f"| {one.seconds / forked.seconds:.2f} | {one.seconds / launched.seconds:.2f} |",
+              flush=True)
+
+
 def measure_workers():
     cores = len(os.sched_getaffinity(0))
-    print("| Workers | Forked | Speed-up | Under mpirun | Speed-up |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as directory:
-        output = Path(directory) / "out"
-        halo_job(output, 32 * cores, 32, 5000)
-        roomy = ["--memory", f"{cores}G"]
-        serial = merge(output, 1, *roomy, "-o", output / "serial.h5", rounds=2).seconds
-        print(f"| 1 | {serial:.2f} s | | | |", flush=True)
-        for workers in sorted({count for count in (2, 4, 8, cores) if 1 < count <= cores}):
-            forked = merge(output, workers, *roomy, rounds=2).seconds
-            launched = timed(*mpirun(workers, RANKSKEW, "merge", output, *roomy), rounds=2).seconds
-            print(f"| {workers} | {forked:.2f} s | {serial / forked:.1f} | {launched:.2f} s "
-                  f"| {serial / launched:.1f} |", flush=True)
-        assert differences(output / "serial.h5", output / "job.h5") == []
-        check_finding(output)
+    print("| Calls | One worker | Workers | Speed-up, forked | Under mpirun |")
+    print("|---|---|---|---|---|")
+    for steps in (5000, 20000):
+        with tempfile.TemporaryDirectory() as directory:
+            output = Path(directory) / "out"
+            compare_workers(output, halo_job(output, 32 * cores, 32, steps), cores)
+            check_finding(output)
 
 
 def measure_scale():
@@ -128,10 +140,10 @@ def measure_scale():
         with tempfile.TemporaryDirectory() as directory:
             output = Path(directory) / "out"
             calls = halo_job(output, *shape)
-            rounds = 3 if calls < 20e6 else 1
-            one, many = (merge(output, workers, rounds=rounds) for workers in (1, cores))
-            reading = timed(RANKSKEW, "report", output / "job.h5", rounds=3).seconds
+            one, many = fastest(3, partial(merge, output, workers=1),
+                                partial(merge, output, workers=cores))
+            reading, = fastest(3, partial(timed, RANKSKEW, "report", output / "job.h5"))
             check_finding(output)
             print(f"| {shape[0]:,} | {calls / 1e6:.1f}M | {one.seconds:.1f} s "
                   f"| {one.user_seconds:.1f} s | {one.peak_mib:.0f} MiB | {many.seconds:.1f} s "
-                  f"| {many.peak_mib:.0f} MiB | {reading:.2f} s |", flush=True)
+                  f"| {many.peak_mib:.0f} MiB | {reading.seconds:.2f} s |", flush=True)
