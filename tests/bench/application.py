@@ -37,7 +37,7 @@ def measure_wall_time():
         writer_percent.append(100 * runs[OURS]["orphans_cpu_ns"] / wall_ns(runs[OURS]))
     median = statistics.median(more_percent)
     likely = sorted(more_percent)[OUTLIERS:-OUTLIERS]
-    yield Figure(f"LAMMPS, 4,000 atoms for {statistics.median(seconds):.0f} s: wall time added",
+    yield Figure(f"LAMMPS, 4,000 atoms for {statistics.median(seconds):.1f} s: wall time added",
                  "%", median, most=1, noise=max(median - likely[0], likely[-1] - median))
     yield Figure("The writer's share of its rank's core in those runs", "%",
                  statistics.median(writer_percent))

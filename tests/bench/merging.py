@@ -109,7 +109,7 @@ def measure():
 
 
 def compare_workers(output, calls, cores):
-    roomy = partial(merge, output, "--memory", f"{2 * cores}G")
+    roomy = partial(merge, output, "--memory", f"{4 * cores}G")
     for workers in sorted({count for count in (2, 4, 8, cores) if 1 < count <= cores}):
         one, forked, launched = fastest(5, partial(roomy, workers=1, name="serial.h5"),
                                         partial(roomy, workers=workers),
