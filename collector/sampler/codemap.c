@@ -99,7 +99,6 @@ void codemap_scan(struct codemap *map, const struct sampler_context *context)
     char line[PATH_MAX + 128];
     snprintf(line, sizeof line, "/proc/%lld/maps", (long long)context->pid);
     FILE *maps = fopen(line, "re");
-    map->scanned_ns = boottime_ns();
     if (!maps)
         return;
     while (fgets(line, sizeof line, maps)) {
@@ -183,7 +182,8 @@ void codemap_cover(struct codemap *map, const struct sampler_context *context, u
                    int64_t time_ns)
 {
     struct code_mapping *mapping = find(map, address);
-    if (!mapping && boottime_ns() - map->scanned_ns >= SCAN_INTERVAL_NS) {
+    if (!mapping && boottime_ns() - map->searched_ns >= SCAN_INTERVAL_NS) {
+        map->searched_ns = boottime_ns();
         codemap_scan(map, context);
         mapping = find(map, address);
     }

@@ -16,7 +16,7 @@ struct code_range {
 struct codemap {
     struct code_mapping *mappings; /* the latest to be hit comes first; none overlap */
     size_t count;
-    int64_t scanned_ns;
+    int64_t searched_ns; /* when an unknown address last led to a scan */
 };
 
 void codemap_clear(struct codemap *map);
