@@ -109,11 +109,13 @@ def test_perf_event_counts_migrations(start):
     need(len(cpus) > 1, "moving between CPUs needs two")
     puppet = start(prefix=["taskset", "-c", cpus[0]])
     puppet.await_samples()
+    # The kernel books a move when the thread next runs, so that of taskset may be counted late.
+    before = puppet.counters()
     for move in range(1, 11):
         puppet.do("cpu", cpus[move % 2])
     counters = puppet.end()
     need("cpu_migrations" in counters, "perf_event does not let this user count in the kernel")
-    assert growth(counters["cpu_migrations"]) == 10
+    assert growth(counters["cpu_migrations"]) - growth(before["cpu_migrations"]) == 10
 
 
 def test_frequency_is_the_mean_of_the_ranks_cpus(start, sysfs, tmp_path):
