@@ -29,23 +29,43 @@ static void post(struct handles *handles, struct event *events, size_t index)
     map_set(&handles->active, event->request, index + 1);
 }
 
-/* The latest posting of the handle that had returned when this call began, or NULL. */
-static struct event *find_posting(struct handles *handles, struct event *events, size_t index,
-                                  bool take)
+struct stacked {
+    struct event *posting;
+    struct event *above;
+};
+
+/* The latest posting that had returned when `event` began. Among sends, which may all hold the one
+ * handle, that of the event's own thread comes first. */
+static struct stacked search_stack(struct event *top, const struct event *event)
 {
     enum {
         DEEPEST = 64
     };
+    struct stacked latest = {0};
+    struct stacked at = {top, NULL};
+    for (int depth = 0; at.posting && depth <= DEEPEST; depth++) {
+        bool own = at.posting->thread == event->thread;
+        bool is_send = at.posting->action == ACTION_POST_SEND;
+        if (own || at.posting->exit_ns <= event->entry_ns) {
+            if (!latest.posting || (own && is_send))
+                latest = at;
+            if (own || !is_send)
+                break;
+        }
+        at = (struct stacked){at.posting->link ? at.posting + at.posting->link : NULL, at.posting};
+    }
+    return latest;
+}
+
+/* The posting whose handle this call was given, or NULL. */
+static struct event *find_posting(struct handles *handles, struct event *events, size_t index,
+                                  bool take)
+{
     const struct event *event = &events[index];
     uint64_t top = map_get(&handles->active, event->request);
-    struct event *above = NULL;
-    struct event *posting = top ? &events[top - 1] : NULL;
-    for (int depth = 0;
-         posting && posting->thread != event->thread && posting->exit_ns > event->entry_ns;
-         depth++) {
-        above = posting;
-        posting = posting->link && depth < DEEPEST ? posting + posting->link : NULL;
-    }
+    struct stacked found = search_stack(top ? &events[top - 1] : NULL, event);
+    struct event *posting = found.posting;
+    struct event *above = found.above;
     if (!posting || event - posting > INT32_MAX)
         return NULL;
     if (take && above)

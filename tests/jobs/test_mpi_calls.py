@@ -52,7 +52,8 @@ def check_transfers(tally, output):
     calls = table(output, "calls")
     calls["receive_ns"] = calls.start_ns + calls.duration_ns
     receives = calls[calls.name.isin(["MPI_Recv", "MPI_Recv_c", "MPI_Wait", "MPI_Mprobe"])]
-    pairs = receives.merge(transfers, left_on=["rank", "receive_ns"], right_on=["to", "receive_ns"])
+    pairs = receives.merge(transfers, left_on=["rank", "thread", "receive_ns"],
+                           right_on=["to", "to_thread", "receive_ns"])
     assert list(zip(pairs.peer, pairs.tag_x)) == list(zip(pairs["from"], pairs.tag_y))
     assert list(pairs.bytes_x) == list(pairs.bytes_y)
 
@@ -117,6 +118,15 @@ def test_failed_calls_return_what_they_would_and_move_nothing(mpi, output):
 def test_threads_that_call_at_once(mpi, output):
     check(*play(mpi, output, "threads", ranks=2), output)
     assert table(output, "calls").thread.nunique() > 1
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_a_wait_shows_its_own_threads_send_where_sends_share_a_handle(mpi, output):
+    check(*play(mpi, output, "shared_handle", ranks=2), output)
+    calls = table(output, "calls")
+    sends, waits = (calls[calls.name == name].set_index("thread").bytes.to_dict()
+                    for name in ("MPI_Isend", "MPI_Wait"))
+    assert sorted(sends.values()) == [8, 16] and waits == sends
 
 
 def test_sends_of_two_threads_are_matched_in_the_order_they_began(output):

@@ -25,6 +25,7 @@ static const struct scene {
     {"errors", scene_errors},
     {"threads", scene_threads},
     {"shared_channel", scene_shared_channel},
+    {"shared_handle", scene_shared_handle},
     {"polls", scene_polls},
     {"tags", scene_tags},
     {"lost_wildcard", scene_lost_wildcard},
@@ -94,7 +95,7 @@ static void play(const char *name)
 
 int main(int argc, char **argv)
 {
-    bool threaded = argc > 2 && (!strcmp(argv[2], "threads") || !strcmp(argv[2], "shared_channel"));
+    bool threaded = argc > 2 && (!strcmp(argv[2], "threads") || strstr(argv[2], "shared_"));
     int wanted = threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     int provided = 0;
     CALL(0, Init_thread, &argc, &argv, wanted, &provided);

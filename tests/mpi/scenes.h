@@ -56,6 +56,7 @@ void scene_blocking_files(void);
 void scene_errors(void);
 void scene_threads(void);
 void scene_shared_channel(void);
+void scene_shared_handle(void);
 void scene_polls(void);
 void scene_tags(void);
 void scene_lost_wildcard(void);

@@ -95,3 +95,36 @@ void scene_shared_channel(void)
     CALL(0, Barrier, WORLD);
     CALL(0, Mrecv, incoming, 64, MPI_BYTE, &message, MPI_STATUS_IGNORE);
 }
+
+static pthread_barrier_t turn;
+
+static void *send_in_between(void *argument)
+{
+    (void)argument;
+    MPI_Request request;
+    CALL(tally_message(1, 1, 16), Isend, outgoing, 16, MPI_BYTE, 1, 1, WORLD, &request);
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    CALL(0, Wait, &request, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* Two threads hold sends that completed at once, and the one that sent first waits first. */
+void scene_shared_handle(void)
+{
+    MPI_Request request;
+    pthread_t thread;
+    CALL(0, Barrier, WORLD);
+    if (rank == 1) {
+        CALL(8, Recv, incoming, 64, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        CALL(16, Recv, incoming, 64, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
+    pthread_barrier_init(&turn, NULL, 2);
+    CALL(tally_message(1, 0, 8), Isend, outgoing, 8, MPI_BYTE, 1, 0, WORLD, &request);
+    EXPECT(pthread_create(&thread, NULL, send_in_between, NULL) == 0);
+    pthread_barrier_wait(&turn);
+    CALL(0, Wait, &request, MPI_STATUS_IGNORE);
+    pthread_barrier_wait(&turn);
+    pthread_join(thread, NULL);
+}
