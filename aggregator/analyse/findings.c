@@ -90,9 +90,23 @@ static double share_of_job(const struct summary *summary, double cost_ns)
     return cost_ns / ((double)summary->facts.window_ns * (double)summary->ranks.count);
 }
 
-static bool is_worth_telling(const struct summary *summary, const struct suspect *suspect,
-                             const struct threshold *threshold)
+/* Whether samples show far more CPU time in one function, and so explain much of the lead. The
+ * scheduler can keep a rank from its CPU, but cannot make it compute. */
+static bool leads_in_cpu_time(const struct suspect *suspect)
 {
+    const double least_ns = 50e6;
+    double extra_ns = (double)suspect->part.time_ns;
+    return suspect->lateness == LATE_ALWAYS && suspect->part.name &&
+           suspect->part.kind == PART_FUNCTION && extra_ns >= least_ns &&
+           extra_ns > suspect->time_ns.others &&
+           extra_ns > (suspect->time_ns.guilty - suspect->time_ns.others) / 3;
+}
+
+static bool is_worth_telling(const struct summary *summary, const struct suspect *suspect,
+                             bool is_contended)
+{
+    const struct threshold *threshold =
+        is_contended && !leads_in_cpu_time(suspect) ? &contended : &usual;
     double share = share_of_job(summary, suspect->cost_ns);
     if (suspect->evident_ns < suspect->cost_ns / 2 ||
         suspect->cost_ns < SMALLEST_COST_PER_RANK_NS * (double)summary->ranks.count)
@@ -201,8 +215,8 @@ static bool could_cost_more(const struct summary *summary, const struct suspect 
 }
 
 /* `covered` marks the ranks all of whose own work is in a finding already. */
-static void consider(struct analysis *analysis, struct suspect *suspect,
-                     const struct threshold *threshold, bool *covered)
+static void consider(struct analysis *analysis, struct suspect *suspect, bool is_contended,
+                     bool *covered)
 {
     const struct summary *summary = analysis->trace->summary;
     bool is_new = false;
@@ -218,7 +232,7 @@ static void consider(struct analysis *analysis, struct suspect *suspect,
         suspect_add_knock_on(suspect, analysis);
     suspect_discount_jitter(suspect);
     bool in_mpi = analysis->activities.all.items[suspect->activity].kind == ACTIVITY_MPI;
-    if (is_worth_telling(summary, suspect, threshold) &&
+    if (is_worth_telling(summary, suspect, is_contended) &&
         (!in_mpi || share_of_job(summary, suspect->cost_ns) >= SMALLEST_MPI_SHARE)) {
         tell(analysis, suspect, diagnosis);
         for (size_t row = 0; row < summary->ranks.count; row++)
@@ -245,7 +259,7 @@ static void find(struct analysis *analysis)
     suspect_vector suspects = gather_suspects(analysis, !is_contended);
     bool *covered = memory_array(summary->ranks.count, sizeof *covered);
     VECTOR_EACH (suspect, suspects) {
-        consider(analysis, suspect, is_contended ? &contended : &usual, covered);
+        consider(analysis, suspect, is_contended, covered);
         suspect_clear(suspect);
     }
     free(covered);

@@ -148,6 +148,25 @@ def test_starved_ranks_get_no_finding_for_a_small_imbalance(output, preemptions_
     assert [finding["ranks"] for finding in found["findings"]] == ([] if is_contended else [[1]])
 
 
+@pytest.mark.parametrize("percent_on_cpu, steps, is_found", [
+    (100, 50, True), (25, 50, False), (100, 10, False)], ids=["computes", "starves", "few_samples"])
+def test_starved_ranks_get_a_finding_for_a_lead_in_cpu_time(output, percent_on_cpu, steps,
+                                                            is_found):
+    """Rank 1 takes 4 ms for what takes the others 1, which costs 5% of the time of all."""
+    def step(rank):
+        amount, size = (4e6, percent_on_cpu) if rank == 1 else (1e6, 100)
+        return [Do("work", name="build_lists", amount=4e7, size=100), Do("MPI_Barrier", 1),
+                Do("work", name="compute_forces", amount=amount, size=size), Do("MPI_Barrier", 5),
+                Do("sample", name="involuntary_context_switches", amount=500)]
+    simulate(output, [Rank(step(rank)) for rank in range(4)], [Clock()], steps,
+             sample_period_ns=618_034)
+    found = report(output)
+    assert "compete for CPUs" in notes_of(found)
+    assert [(finding["ranks"], finding["cause"], finding["cost_s"])
+            for finding in found["findings"]] == [
+        ([1], "compute_forces", pytest.approx(3 * 0.003 * steps, rel=0.02))] * is_found
+
+
 def finding_on_gpus(output, odd_step, usual_step):
     """Four ranks with a GPU each, of which rank 1 is the odd one."""
     simulate(output, [Rank([*(odd_step if rank == 1 else usual_step), Do("gpu_wait"),
