@@ -90,14 +90,19 @@ static double share_of_job(const struct summary *summary, double cost_ns)
     return cost_ns / ((double)summary->facts.window_ns * (double)summary->ranks.count);
 }
 
+static bool always_leads_in_function(const struct suspect *suspect)
+{
+    return suspect->lateness == LATE_ALWAYS && suspect->part.name &&
+           suspect->part.kind == PART_FUNCTION;
+}
+
 /* Whether samples show far more CPU time in one function, and so explain much of the lead. The
  * scheduler can keep a rank from its CPU, but cannot make it compute. */
 static bool leads_in_cpu_time(const struct suspect *suspect)
 {
     const double least_ns = 50e6;
     double extra_ns = (double)suspect->part.time_ns;
-    return suspect->lateness == LATE_ALWAYS && suspect->part.name &&
-           suspect->part.kind == PART_FUNCTION && extra_ns >= least_ns &&
+    return always_leads_in_function(suspect) && extra_ns >= least_ns &&
            extra_ns > suspect->time_ns.others &&
            extra_ns > (suspect->time_ns.guilty - suspect->time_ns.others) / 3;
 }
@@ -121,8 +126,7 @@ static bool is_worth_telling(const struct summary *summary, const struct suspect
  * suspect's. The two sides' times are then those of the function, which the samples give. */
 static bool compare_by_function(const struct summary *summary, struct suspect *suspect)
 {
-    if (suspect->lateness != LATE_ALWAYS || !suspect->part.name ||
-        suspect->part.kind != PART_FUNCTION)
+    if (!always_leads_in_function(suspect))
         return false;
     double *times_ns = suspect_values(summary, 0);
     for (size_t row = 0; row < summary->ranks.count; row++) {
