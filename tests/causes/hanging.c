@@ -121,6 +121,14 @@ static void exited(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* Rank 0 waits for two ranks, each of which gets a finding of its own. */
+static void asleep_and_exited(void)
+{
+    if (rank == ODD_ONE + 1)
+        exit(0);
+    asleep();
+}
+
 static void finalising(void)
 {
     if (rank != ODD_ONE)
@@ -153,6 +161,7 @@ int main(int argc, char **argv)
                   {"prepared_mismatch", prepared_mismatch},
                   {"asleep", asleep},
                   {"exited", exited},
+                  {"asleep_and_exited", asleep_and_exited},
                   {"finalising", finalising},
                   {"healthy", healthy}};
     if (argc != 3)

@@ -261,6 +261,7 @@ static void read_graph(struct trace *trace, const struct blocked_state *states)
     find_callbacks(&search);
     find_overdue(&search);
     verdicts_list_states(&search);
+    verdicts_share_costs(&search);
     for (size_t index = 0; index < count; index++)
         free(search.waiters[index].items);
     free(search.waiters);

@@ -1,5 +1,7 @@
 #include "aggregator/analysis/hangs/verdicts.h"
 
+#include "aggregator/analysis/hangs/open_blame.h"
+
 #include <math.h>
 
 int64_t verdicts_explain(struct search *search, rank_vector *reached, size_t *behind)
@@ -202,4 +204,26 @@ void verdicts_list_states(struct search *search)
         state->waited_ns = is_waiting ? vertex->state->waited_ns : 0;
     }
     map_clear(&lists);
+}
+
+void verdicts_share_costs(struct search *search)
+{
+    struct summary *summary = search->summary;
+    struct open_blame blame = open_blame_create(summary);
+    bool *is_behind = memory_array(summary->states.count, sizeof *is_behind);
+    for (size_t index = 0; index < summary->states.count; index++) {
+        const struct state_row *state = &summary->states.items[index];
+        ptrdiff_t finding = open_blame_finding(&blame, state->culprit);
+        is_behind[index] =
+            finding >= 0 && search->culprits[trace_primary(search->trace, state->rank)->row];
+        if (is_behind[index])
+            summary->findings.items[finding].cost_ns -= state->waited_ns;
+    }
+    charge_vector charges = open_blame_charges(&blame, is_behind);
+    VECTOR_EACH (charge, charges)
+        summary->findings.items[open_blame_finding(&blame, charge->rank)].cost_ns +=
+            charge->waited_ns;
+    free(charges.items);
+    free(is_behind);
+    open_blame_clear(&blame);
 }

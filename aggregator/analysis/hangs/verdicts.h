@@ -28,4 +28,8 @@ void verdicts_add(struct search *search, struct finding *finding, rank_vector *v
 /* After the last finding. */
 void verdicts_list_states(struct search *search);
 
+/* After the states. A rank that is stuck behind several findings has so far counted only in the
+ * cost of the first. This divides its waiting among them, as their ranks are charged for it. */
+void verdicts_share_costs(struct search *search);
+
 #endif
