@@ -92,6 +92,7 @@ def test_like_ranks_share_a_branch_of_the_tree(tmp_path, language, absent, waiti
         text = " ".join(run(RANKSKEW, "status", tmp_path).stdout.split("Stacks")[1].split())
     assert re.search(rf"rank 1: [^:]*:\d+\) > {absent} \({line}\).* ranks 0,2: .*{waiting} "
                      rf"\(culprits.{language}:\d+\) > MPI_Barrier 1\. ", text), text
+    assert "> _" not in text
     finding = own_findings(found)[0]
     assert absent in finding["path"] and f"It is in {absent} ({line}" in finding["text"]
     assert found["ranks"][0]["open_path"][-1] == "MPI_Barrier"

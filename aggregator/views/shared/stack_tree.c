@@ -40,6 +40,15 @@ static size_t descend(struct tree *tree, size_t parent, uint32_t label, int32_t 
     return child;
 }
 
+/* Such as __memset_avx2_unaligned_erms or do_futex_wait.constprop.0, where `sleep` would tell. */
+static bool is_internal_to_system(const struct summary *summary, uint32_t path)
+{
+    const struct frame_row *frame = paths_frame(summary, path);
+    const char *name = summary_text(summary, frame->function);
+    return frame->owner == OWNER_SYSTEM && frame->kind == CODE_NATIVE &&
+           (name[0] == '_' || strchr(name, '.'));
+}
+
 static void add_stack(struct tree *tree, const struct summary *summary,
                       const struct state_row *state)
 {
@@ -48,7 +57,8 @@ static void add_stack(struct tree *tree, const struct summary *summary,
     size_t node = 0;
     for (size_t level = 0; level < depth; level++) {
         uint32_t *label = &tree->frame_labels[summary->paths.items[steps[level]].frame];
-        if (!code_words_is_telling(summary, steps[level]))
+        if (!code_words_is_telling(summary, steps[level]) ||
+            is_internal_to_system(summary, steps[level]))
             continue;
         if (!*label)
             *label = names_take(&tree->labels, code_words_frame(summary, steps[level]));
