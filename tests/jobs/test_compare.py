@@ -168,7 +168,7 @@ def test_a_turn_at_a_shared_counter_weighs_as_much_as_it_lasted(output):
 
 def test_counters_that_are_left_out_are_counted(output):
     sampling(output, (0, 9, [f"counter{number}" for number in range(7)], 1))
-    assert "and 3 more; --all shows them" in text(output, output).split("Counters")[1]
+    assert "and 3 more, shown by --all" in text(output, output).split("Counters")[1]
 
 
 def test_a_rebuilt_kernel_shows_its_registers(job):

@@ -1,5 +1,6 @@
 /* Recording, the clock and the counters, from one recording of the node probe. */
 #include "aggregator/command/doctor/checks.h"
+#include "aggregator/views/shared/plural.h"
 #include "common/config/options.h"
 
 #include <stdio.h>
@@ -59,8 +60,8 @@ static void check_function_samples(const struct summary *summary, const struct o
     if (setting)
         fclose(setting);
     if (samples)
-        checks_tell(HEALTH_OK, "functions", "%llu samples; findings can name the slow function",
-                    (unsigned long long)samples);
+        checks_tell(HEALTH_OK, "functions", "%s; findings can name the slow function",
+                    plural_count(samples, "sample").words);
     else if (options->profile_hz == 0)
         checks_tell(HEALTH_ABSENT, "functions", "RANKSKEW_PROFILE_HZ is 0; unset it");
     else if (known && strtol(level, NULL, 10) > 2)

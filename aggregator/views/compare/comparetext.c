@@ -2,6 +2,7 @@
 #include "aggregator/util/signature.h"
 #include "aggregator/views/compare/textrows.h"
 #include "aggregator/views/compare/views.h"
+#include "aggregator/views/shared/plural.h"
 
 #include <math.h>
 #include <string.h>
@@ -225,10 +226,10 @@ void comparetext_print(const struct terminal *terminal, const struct comparison 
     fputc('\n', terminal->stream);
     for (size_t which = 0; which < SIDE_COUNT; which++) {
         const struct side *side = &comparison->sides[which];
-        terminal_line(terminal, "%c: %s%s, step %s, %s on %zu node%s: %s",
-                      which == SIDE_A ? 'A' : 'B', side->complete ? "" : "PARTIAL, ", side->path,
-                      side->summary->facts.step, text_ranks(side->ranks).words, side->node_count,
-                      side->node_count == 1 ? "" : "s", side->summary->facts.command);
+        terminal_line(terminal, "%c: %s%s, step %s, %s on %s: %s", which == SIDE_A ? 'A' : 'B',
+                      side->complete ? "" : "PARTIAL, ", side->path, side->summary->facts.step,
+                      text_ranks(side->ranks).words, plural_count(side->node_count, "node").words,
+                      side->summary->facts.command);
     }
     for (size_t which = 0; which < SIDE_COUNT; which++)
         print_exclusive(terminal, comparison, which, limit);

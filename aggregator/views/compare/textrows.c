@@ -14,7 +14,7 @@ void textrows_print(const struct terminal *terminal, const char *name, size_t na
 void textrows_print_rest(const struct terminal *terminal, size_t count, size_t limit)
 {
     if (count > limit)
-        terminal_line(terminal, "  and %zu more; --all shows them", count - limit);
+        terminal_line(terminal, "  and %zu more, shown by --all", count - limit);
 }
 
 struct phrase textrows_change(struct phrase (*format)(double), double change)

@@ -4,6 +4,7 @@
 #include "aggregator/summary/coverage.h"
 #include "aggregator/summary/paths.h"
 #include "aggregator/util/progress.h"
+#include "aggregator/views/shared/plural.h"
 #include "aggregator/views/shared/target.h"
 #include "common/format/record.h"
 
@@ -113,8 +114,8 @@ struct phrase export_cut_traces(const struct export_job *job)
     if (coverage_has_windows(job->summary))
         snprintf(phrase.words, sizeof phrase.words, "--budget kept only windows of the run");
     else if (count)
-        snprintf(phrase.words, sizeof phrase.words, "the trace of %zu rank%s ends early", count,
-                 count == 1 ? "" : "s");
+        snprintf(phrase.words, sizeof phrase.words, "the trace of %.40s ends early",
+                 plural_count(count, "rank").words);
     return phrase;
 }
 

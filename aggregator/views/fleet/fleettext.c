@@ -2,6 +2,7 @@
 #include "aggregator/views/compare/textrows.h"
 #include "aggregator/views/fleet/fleetwords.h"
 #include "aggregator/views/fleet/views.h"
+#include "aggregator/views/shared/plural.h"
 
 #include <math.h>
 
@@ -109,7 +110,7 @@ static void print_trend(const struct terminal *terminal, const struct fleet *fle
     size_t first = fleet->trend.count - min_u64(fleet->trend.count, limit);
     print_titles(terminal, title, "Why");
     if (first)
-        terminal_line(terminal, "  %zu earlier; --all shows them", first);
+        terminal_line(terminal, "  %zu earlier, shown by --all", first);
     for (size_t index = first; index < fleet->trend.count; index++) {
         const struct job_group *period = &fleet->trend.items[index];
         print_group(terminal,
@@ -147,7 +148,7 @@ static char *describe_job(const struct fleet *fleet, const struct fleet_job *job
     double lost_s = job_lost_s(job);
     text_add(&text, "%s of %s, %s on %s", fleet_text(fleet, job->program),
              fleet_text(fleet, job->user), fleetwords_state(job->state),
-             fleetwords_count((size_t)job->nodes, "node").words);
+             plural_count((size_t)job->nodes, "node").words);
     if (!job->losses.count) {
         text_add(&text, job->is_judged ? ", has no finding." : ", left too little to judge.");
         return text_release(&text);

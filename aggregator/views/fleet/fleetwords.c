@@ -1,5 +1,7 @@
 #include "aggregator/views/fleet/fleetwords.h"
 
+#include "aggregator/views/shared/plural.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -33,13 +35,6 @@ struct phrase fleetwords_date(int64_t realtime_s, bool with_time)
     return phrase;
 }
 
-struct phrase fleetwords_count(size_t count, const char *noun)
-{
-    struct phrase phrase;
-    snprintf(phrase.words, sizeof phrase.words, "%zu %.80s%s", count, noun, count == 1 ? "" : "s");
-    return phrase;
-}
-
 const char *fleetwords_state(enum job_state state)
 {
     static const char *const names[JOB_STATE_COUNT] = {
@@ -59,9 +54,8 @@ char *fleetwords_headline(const struct fleet *fleet)
     struct text text = {0};
     size_t judged = total->jobs - total->unjudged_jobs;
     if (!judged)
-        return memory_format("What %s lost is not known",
-                             fleetwords_count(total->jobs, "job").words);
-    text_add(&text, "%s lost ", fleetwords_count(judged, "job").words);
+        return memory_format("What %s lost is not known", plural_count(total->jobs, "job").words);
+    text_add(&text, "%s lost ", plural_count(judged, "job").words);
     add_loss(&text, total->lost_node_hours, total->judged_node_hours, "node");
     if (total->judged_gpu_hours > 0) {
         text_add(&text, " and ");
@@ -82,15 +76,15 @@ char *fleetwords_suspect(const struct suspect *suspect)
     else
         text_add(&text, "Node %s", suspect->host);
     text_add(&text, " was late in %zu of its %zu jobs, with %s and %s, ", suspect->late_jobs.count,
-             suspect->compared_jobs, fleetwords_count(suspect->programs, "program").words,
-             fleetwords_count(suspect->users, "user").words);
+             suspect->compared_jobs, plural_count(suspect->programs, "program").words,
+             plural_count(suspect->users, "user").words);
     if (strcmp(first.words, last.words) == 0)
         text_add(&text, "on %s", first.words);
     else
         text_add(&text, "from %s to %s", first.words, last.words);
     if (suspect->jobs_since)
         text_add(&text, ", and not in the %s since",
-                 fleetwords_count(suspect->jobs_since, "job").words);
+                 plural_count(suspect->jobs_since, "job").words);
     size_t digits = min_u64((size_t)(-suspect->log_chance / M_LN10), COUNT_OF(powers) - 1);
     text_add(&text,
              ". That cost %s node hours; the costliest finding is %s. The chance of a coincidence "
@@ -105,8 +99,8 @@ char *fleetwords_no_suspect(const struct fleet *fleet)
         return memory_format("No node or GPU could be compared, since that takes jobs on several.");
     return memory_format("Of %s and %s, none was late more often than chance and the programs "
                          "explain.",
-                         fleetwords_count(fleet->compared_nodes, "node").words,
-                         fleetwords_count(fleet->compared_gpus, "GPU").words);
+                         plural_count(fleet->compared_nodes, "node").words,
+                         plural_count(fleet->compared_gpus, "GPU").words);
 }
 
 /* Takes over the sentence. */
@@ -128,11 +122,11 @@ json_t *fleetwords_notes(const struct fleet *fleet)
     json_t *notes = json_array();
     add_note(notes, fleet->skipped.count,
              memory_format("Skipped %s that could not be read.",
-                           fleetwords_count(fleet->skipped.count, "path").words));
+                           plural_count(fleet->skipped.count, "path").words));
     add_note(notes, total->unjudged_jobs,
              memory_format("The loss of %s with %s node hours is not known, since too little was "
                            "recorded.",
-                           fleetwords_count(total->unjudged_jobs, "further job").words,
+                           plural_count(total->unjudged_jobs, "further job").words,
                            fleetwords_hours(total->node_hours - total->judged_node_hours).words));
     add_note(
         notes, total->estimated_node_hours > 0,
@@ -141,25 +135,25 @@ json_t *fleetwords_notes(const struct fleet *fleet)
                       fleetwords_hours(total->estimated_node_hours).words));
     add_note(notes, gapped,
              memory_format("The record of %s has gaps. What was lost in them is not counted.",
-                           fleetwords_count(gapped, "job").words));
+                           plural_count(gapped, "job").words));
     add_note(notes, total->unknown_gpu_jobs,
              memory_format("GPU hours leave out %s whose GPU work was not all recorded.",
-                           fleetwords_count(total->unknown_gpu_jobs, "job").words));
+                           plural_count(total->unknown_gpu_jobs, "job").words));
     add_note(notes, total->incomplete_jobs,
              memory_format("%s with %s node hours failed or left a partial record. Only findings "
                            "count as lost, not the whole run.",
-                           fleetwords_count(total->incomplete_jobs, "job").words,
+                           plural_count(total->incomplete_jobs, "job").words,
                            fleetwords_hours(total->incomplete_node_hours).words));
     add_note(notes, fleet->earlier_runs,
              memory_format("Left out %s of steps that ran more than once. 'rankskew merge --run N' "
                            "makes one count.",
-                           fleetwords_count(fleet->earlier_runs, "earlier run").words));
+                           plural_count(fleet->earlier_runs, "earlier run").words));
     add_note(notes, fleet->copies,
              memory_format("Left out %s of jobs that were found twice.",
-                           fleetwords_count(fleet->copies, "duplicate").words));
+                           plural_count(fleet->copies, "duplicate").words));
     add_note(notes, fleet->unmerged_jobs,
              memory_format("%s had to be merged in memory. After 'rankskew merge', a job is read "
                            "much faster.",
-                           fleetwords_count(fleet->unmerged_jobs, "job").words));
+                           plural_count(fleet->unmerged_jobs, "job").words));
     return notes;
 }

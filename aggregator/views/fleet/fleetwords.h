@@ -14,9 +14,6 @@ struct phrase fleetwords_share(double part, double whole);
 /* "2026-03-01", or "2026-03-01 14:00", in UTC. */
 struct phrase fleetwords_date(int64_t realtime_s, bool with_time);
 
-/* "1 job", "2 jobs". */
-struct phrase fleetwords_count(size_t count, const char *noun);
-
 const char *fleetwords_state(enum job_state state);
 
 /* "120 jobs lost 41.2 of their 521 node hours (8%)". */

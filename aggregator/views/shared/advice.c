@@ -107,8 +107,8 @@ char *advice_next_step(const struct summary *summary, const struct finding *find
                        const char *place)
 {
     if (better_count(finding) > 0)
-        return memory_format("Give %.0f ranks to the role that runs %s, and %.0f to the other.",
-                             better_count(finding), place,
+        return memory_format("Give %s to the role that runs %s, and %.0f to the other.",
+                             reasons_count(better_count(finding), "rank").words, place,
                              reasons_evidence(finding, QUANTITY_BEST_RANKS).others);
     const char *words =
         by_rule[finding->rule] ? by_rule[finding->rule] : by_kind[finding->kind].next_step;

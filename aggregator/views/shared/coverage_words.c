@@ -2,6 +2,7 @@
 
 #include "aggregator/summary/findings.h"
 #include "aggregator/summary/states.h"
+#include "aggregator/views/shared/plural.h"
 #include "common/format/record.h"
 
 #include <math.h>
@@ -176,8 +177,8 @@ static void add_unmatched(gap_vector *gaps, const struct summary *summary)
         is_explained |= gap->changes_reading;
     if (count)
         add(gaps, "unmatched", memory_format("%s", ""),
-            memory_format("%lld calls found no partner, and were not searched for waits",
-                          (long long)count),
+            memory_format("%s found no partner, and %s not searched for waits",
+                          plural_count((uint64_t)count, "call").words, count == 1 ? "was" : "were"),
             !is_explained && (double)count > NOTABLE_SHARE * (double)facts->events);
 }
 

@@ -1,6 +1,8 @@
 #include "aggregator/views/shared/reasons.h"
 
 #include "aggregator/util/signature.h"
+#include "aggregator/views/shared/plural.h"
+#include "common/base/ranklist.h"
 
 #include <math.h>
 
@@ -10,14 +12,41 @@ struct evidence reasons_evidence(const struct finding *finding, enum quantity qu
     return found ? *found : (struct evidence){quantity, EVIDENCE_ALL_RANKS, 0, NAN, NAN};
 }
 
+bool reasons_cost_is_waiting(const struct summary *summary, const struct finding *finding)
+{
+    switch (finding->rule) {
+    case RULE_SMALL_TRANSFERS:
+    case RULE_LARGE_TRANSFERS:
+    case RULE_IDLE_THREADS:
+    case RULE_IDLE_GPUS:
+    case RULE_HIDDEN_PREEMPTION:
+    case RULE_SLOWER_PASSES:
+        return false;
+    default:
+        break;
+    }
+    /* Where all ranks share cores, none leads, and the cost is their time without a CPU. */
+    const char *list = summary_text(summary, finding->ranks);
+    int32_t first = 0;
+    int32_t last = 0;
+    return finding->kind != FINDING_SHARED_CORE || !ranklist_next(&list, &first, &last) ||
+           first > 0 || last < summary->facts.size - 1;
+}
+
 static bool has_less_gpu_work(const struct finding *finding)
 {
     return reasons_evidence(finding, QUANTITY_LESS_GPU_WORK).value > 0;
 }
 
-static void add_count(struct text *text, struct evidence count, const char *things)
+struct phrase reasons_count(double mean, const char *noun)
 {
-    text_add(text, "That is more work: %.0f %s against %.0f.", count.value, things, count.others);
+    return plural_count(mean > 0 && mean < 1e18 ? (uint64_t)nearbyint(mean) : 0, noun);
+}
+
+static void add_count(struct text *text, struct evidence count, const char *noun)
+{
+    text_add(text, "That is more work: %s against %.0f.", reasons_count(count.value, noun).words,
+             count.others);
 }
 
 /* Ends a sentence on how many share something. */
@@ -49,9 +78,9 @@ static void more_gpu_operations(struct text *text, const struct summary *summary
     (void)summary;
     const struct evidence *launches = finding_evidence(finding, QUANTITY_LAUNCHES);
     if (launches)
-        add_count(text, *launches, "launches");
+        add_count(text, *launches, "launch");
     else
-        add_count(text, reasons_evidence(finding, QUANTITY_COPIES), "copies");
+        add_count(text, reasons_evidence(finding, QUANTITY_COPIES), "copy");
 }
 
 static void larger_gpu_operations(struct text *text, const struct summary *summary,
@@ -160,7 +189,7 @@ static void more_passes(struct text *text, const struct summary *summary,
                         const struct finding *finding)
 {
     (void)summary;
-    add_count(text, reasons_evidence(finding, QUANTITY_PASSES), "passes");
+    add_count(text, reasons_evidence(finding, QUANTITY_PASSES), "pass");
 }
 
 static void file_io(struct text *text, const struct summary *summary, const struct finding *finding)
@@ -202,9 +231,9 @@ static void slower_passes(struct text *text, const struct summary *summary,
     (void)summary;
     struct evidence passes = reasons_evidence(finding, QUANTITY_PASSES);
     text_add(text,
-             "That is only %.0f passes against %.0f: the program makes up for a slow rank, or "
+             "That is only %s against %.0f: the program makes up for a slow rank, or "
              "gives it larger tasks.",
-             passes.value, passes.others);
+             reasons_count(passes.value, "pass").words, passes.others);
 }
 
 /* A reason is the words that depend on the evidence, and then those that do not. Either may be
@@ -288,6 +317,21 @@ static void begin_sentence(struct text *text)
         text_add(text, " ");
 }
 
+/* Whether the first time reads as the longer one, in the digits that are shown. */
+static bool reads_longer(double first_ns, double second_ns)
+{
+    return first_ns > second_ns &&
+           strcmp(text_time(first_ns).words, text_time(second_ns).words) != 0;
+}
+
+/* The blocked time is that of a whole activity, and so may exceed the named function's time. */
+static bool exceeds_function(const struct finding *finding, const struct evidence *time)
+{
+    struct evidence sampled = reasons_evidence(finding, QUANTITY_SAMPLED_TIME);
+    return time->quantity == QUANTITY_OFF_CPU_TIME &&
+           (reads_longer(time->value, sampled.value) || reads_longer(time->others, sampled.others));
+}
+
 static void add_measured_times(struct text *text, const struct finding *finding)
 {
     for (const struct measured_time *time = measured_times;
@@ -296,7 +340,8 @@ static void add_measured_times(struct text *text, const struct finding *finding)
         if (!evidence)
             continue;
         begin_sentence(text);
-        text_add(text, "%s%s%s", time->before, text_time(evidence->value).words, time->after);
+        text_add(text, "%s%s%s", time->before, text_time(evidence->value).words,
+                 exceeds_function(finding, evidence) ? " there and in other code" : time->after);
         if (!isnan(evidence->others) && finding->when != WHEN_MOVING)
             text_add(text, ", against %s", text_time(evidence->others).words);
         text_add(text, ".");

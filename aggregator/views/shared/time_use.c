@@ -4,6 +4,7 @@
 #include "aggregator/summary/placeholders.h"
 #include "aggregator/summary/threads.h"
 #include "aggregator/util/signature.h"
+#include "aggregator/views/shared/plural.h"
 
 enum {
     NAMED_COUNT = 2
@@ -77,11 +78,11 @@ char *time_use_no_finding(const struct summary *summary)
     static const char *const further[2][2] = {{"", " and kernels"},
                                               {" and stacks", ", kernels and stacks"}};
     return memory_format(
-        "No finding: no cause of waiting stands out %sin %s of %s calls%s on %zu rank%s%s.",
+        "No finding: no cause of waiting stands out %sin %s of %s calls%s on %s%s.",
         summary->narrowing.words ? "within the selection, " : "",
         text_time((double)coverage_judged_run_ns(summary)).words,
         libraries_name(summary->facts.libraries).words, further[has_samples][has_kernels],
-        summary->ranks.count, summary->ranks.count == 1 ? "" : "s",
+        plural_count(summary->ranks.count, "rank").words,
         summary->facts.complete ? "" : ", as far as the data go");
 }
 

@@ -6,6 +6,7 @@
 #include "aggregator/views/shared/advice.h"
 #include "aggregator/views/shared/hang_wording.h"
 #include "aggregator/views/shared/reasons.h"
+#include "common/base/ranklist.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -113,6 +114,29 @@ static struct phrase capital_ranks(const struct summary *summary, const struct f
     return ranks;
 }
 
+/* A finding about no one place may sum all that its ranks did but wait, their transfers included.
+ * That shows as a time above theirs outside calls, which the tables give. */
+static bool includes_calls(const struct summary *summary, const struct finding *finding,
+                           double time_ns)
+{
+    const struct place *place = &finding->place;
+    if (place->kind != PLACE_CODE || place->from_site || place->to_site)
+        return false;
+    double useful_ns = 0;
+    double count = 0;
+    const char *list = summary_text(summary, finding->ranks);
+    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
+        for (int64_t rank = first; rank <= last; rank++) {
+            const struct rank_row *row = summary_rank(summary, (int32_t)rank);
+            if (!row)
+                return false;
+            useful_ns += (double)row->useful_ns;
+            count++;
+        }
+    }
+    return time_ns * count > 1.001 * useful_ns;
+}
+
 /* "Rank 5 on node1 spent 75.2 ms in region solve, against 50.3 ms on the other ranks." */
 static void add_opening(struct text *text, const struct summary *summary,
                         const struct finding *finding)
@@ -133,6 +157,9 @@ static void add_opening(struct text *text, const struct summary *summary,
         add_function(text, summary, finding);
     } else {
         add_activity(text, summary, &finding->place);
+        if (includes_calls(summary, finding, time.value))
+            text_add(text, " and in %s, apart from waiting",
+                     libraries_name(summary->facts.libraries).words);
     }
     add_others(text, time, " on the other ranks");
     if (!sampled || leads_with_function)
@@ -145,13 +172,14 @@ static void add_opening(struct text *text, const struct summary *summary,
 static void add_transfers(struct text *text, const struct summary *summary,
                           const struct finding *finding)
 {
-    text_add(text,
-             "Transfers took %s on each rank, apart from any waiting. %.0f%% of that is in %.0f "
-             "calls a rank of %s",
-             text_time(reasons_evidence(finding, QUANTITY_TRANSFER_TIME).value).words,
-             100 * reasons_evidence(finding, QUANTITY_SHARE_OF_TRANSFER).value,
-             reasons_evidence(finding, QUANTITY_CALLS).value,
-             summary_text(summary, finding->place.name));
+    text_add(
+        text,
+        "Transfers took %s on each rank, apart from any waiting. %.0f%% of that is in %s a rank "
+        "of %s",
+        text_time(reasons_evidence(finding, QUANTITY_TRANSFER_TIME).value).words,
+        100 * reasons_evidence(finding, QUANTITY_SHARE_OF_TRANSFER).value,
+        reasons_count(reasons_evidence(finding, QUANTITY_CALLS).value, "call").words,
+        summary_text(summary, finding->place.name));
     char *path = finding->place.path ? code_words_path(summary, finding->place.path) : NULL;
     if (path)
         text_add(text, " from %s", path);
@@ -176,7 +204,8 @@ static bool is_about_transfers(const struct finding *finding)
     return finding->kind == FINDING_LATENCY_BOUND || finding->kind == FINDING_BANDWIDTH_BOUND;
 }
 
-static void add_cost(struct text *text, const struct finding *finding)
+static void add_cost(struct text *text, const struct summary *summary,
+                     const struct finding *finding)
 {
     const struct evidence *of_selection = finding_evidence(finding, QUANTITY_SHARE_OF_SELECTION);
     const struct evidence *selected = finding_evidence(finding, QUANTITY_SELECTED_TIME);
@@ -204,8 +233,8 @@ static void add_cost(struct text *text, const struct finding *finding)
     text_add(text, "%s", text_time((double)finding->cost_ns).words);
     if (error)
         text_add(text, " (+-%s)", text_time(error->value).words);
-    text_add(text, "%s, %.0f%% of %s time", is_about_transfers(finding) ? "" : " of waiting",
-             100 * share,
+    text_add(text, "%s, %.0f%% of %s time",
+             reasons_cost_is_waiting(summary, finding) ? " of waiting" : "", 100 * share,
              is_part        ? "the examined"
              : of_selection ? "the selection's"
                             : "all ranks'");
@@ -247,7 +276,7 @@ static void word_imbalance(struct summary *summary, const struct finding *findin
     text_add(&text, " ");
     reasons_add(&text, summary, finding);
     text_add(&text, " ");
-    add_cost(&text, finding);
+    add_cost(&text, summary, finding);
     row->cause = name_cause(summary, &finding->place);
     row->text = names_take(&summary->names, text_release(&text));
     row->next_step = names_take(&summary->names, word_next_step(summary, finding, row->cause));

@@ -2,15 +2,11 @@
 #include "aggregator/summary/states.h"
 #include "aggregator/util/signature.h"
 #include "aggregator/views/shared/coverage_words.h"
+#include "aggregator/views/shared/plural.h"
 #include "aggregator/views/shared/rank_groups.h"
 #include "aggregator/views/text/views.h"
 
 #include <string.h>
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 void sections_heading(const struct terminal *terminal, const struct summary *summary)
 {
@@ -29,9 +25,8 @@ void sections_heading(const struct terminal *terminal, const struct summary *sum
         text_add(&line, ", %zu of", summary->ranks.count);
     else
         text_add(&line, ",");
-    text_add(&line, " %lld rank%s on %zu node%s, %s", (long long)facts->size,
-             plural((size_t)facts->size), nodes, plural(nodes),
-             text_time((double)coverage_run_ns(summary)).words);
+    text_add(&line, " %s on %s, %s", plural_count((uint64_t)facts->size, "rank").words,
+             plural_count(nodes, "node").words, text_time((double)coverage_run_ns(summary)).words);
     if (*ending.phrase.words)
         text_add(&line, ", %s", ending.phrase.words);
     else if (facts->complete)
@@ -76,8 +71,8 @@ void sections_findings(const struct terminal *terminal, const struct summary *su
                                is_brief ? 2 : 0);
     }
     if (summary->findings.count > count)
-        terminal_line(terminal, "    and %zu more; --all shows them",
-                      summary->findings.count - count);
+        terminal_line(terminal, "    and %s, shown by --all",
+                      plural_count(summary->findings.count - count, "more finding").words);
 }
 
 void sections_states(const struct terminal *terminal, const struct summary *summary, size_t limit)
@@ -99,8 +94,8 @@ void sections_states(const struct terminal *terminal, const struct summary *summ
         free(text);
     }
     if (rank_groups.count > limit)
-        terminal_line(terminal, "            and %zu more states; --all shows them",
-                      rank_groups.count - limit);
+        terminal_line(terminal, "            and %s, shown by --all",
+                      plural_count(rank_groups.count - limit, "more state").words);
     free(rank_groups.items);
 }
 
@@ -111,6 +106,6 @@ void sections_notes(const struct terminal *terminal, const struct summary *summa
                            "Note: ", summary_text(summary, summary->notes.items[index].text),
                            limit < SIZE_MAX ? 3 : 0);
     if (summary->notes.count > limit)
-        terminal_line(terminal, "      and %zu more; --all shows them",
-                      summary->notes.count - limit);
+        terminal_line(terminal, "      and %s, shown by --all",
+                      plural_count(summary->notes.count - limit, "more note").words);
 }

@@ -1,5 +1,6 @@
 /* The sections that show call paths. */
 #include "aggregator/views/shared/call_labels.h"
+#include "aggregator/views/shared/plural.h"
 #include "aggregator/views/shared/stack_tree.h"
 #include "aggregator/views/text/views.h"
 
@@ -43,8 +44,8 @@ void stacks_print_tree(const struct terminal *terminal, const struct summary *su
         print_branch(terminal, branch, index ? "" : "Stacks", limit < SIZE_MAX);
     }
     if (branches.count > limit)
-        terminal_line(terminal, "%*sand %zu more branches; --all shows them", MARGIN, "",
-                      branches.count - limit);
+        terminal_line(terminal, "%*sand %s, shown by --all", MARGIN, "",
+                      plural_count(branches.count - limit, "more branch").words);
     stack_tree_clear(&branches);
 }
 

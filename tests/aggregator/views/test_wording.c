@@ -1,5 +1,9 @@
-/* Sentences from summaries that hold nothing but findings. */
+/* Sentences from summaries that hold nothing but findings or states. */
 #include "aggregator/summary/findings.h"
+#include "aggregator/summary/paths.h"
+#include "aggregator/summary/states.h"
+#include "aggregator/views/shared/plural.h"
+#include "aggregator/views/shared/stack_tree.h"
 #include "aggregator/views/shared/wording.h"
 #include "tests/units/unit.h"
 
@@ -146,6 +150,73 @@ static void what_came_with_its_words_keeps_them(void **state)
         strstr(summary_text(summary, summary->notes.items[1].text), "compete for CPUs"));
 }
 
+static void a_count_agrees_with_its_noun(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t count;
+        const char *noun;
+        const char *words;
+    } rows[] = {{0, "job", "0 jobs"},
+                {1, "more state", "1 more state"},
+                {2, "more branch", "2 more branches"},
+                {1, "copy", "1 copy"},
+                {2, "copy", "2 copies"},
+                {2, "delay", "2 delays"},
+                {2, "pass", "2 passes"}};
+    for (size_t row = 0; row < COUNT_OF(rows); row++)
+        assert_string_equal(plural_count(rows[row].count, rows[row].noun).words, rows[row].words);
+    struct finding finding = in_region(FINDING_MORE_WORK, RULE_MORE_GPU_OPERATIONS, "1", 900);
+    finding_add_evidence(&finding, QUANTITY_LAUNCHES, 1.2, 0);
+    store(&finding);
+    wording_fill(summary);
+    assert_non_null(strstr(text_of(0), "1 launch against 0."));
+}
+
+static void a_time_beyond_its_label_says_what_it_includes(void **state)
+{
+    (void)state;
+    *VECTOR_ADD(summary->ranks) = (struct rank_row){.rank = 1, .useful_ns = NS_PER_S};
+    for (int halves = 2; halves <= 3; halves++) {
+        struct finding finding = in_region(FINDING_PREEMPTED, RULE_PREEMPTED, "1", 900);
+        finding.place = (struct place){.kind = PLACE_CODE};
+        finding.evidence.items->value = halves * 0.5e9;
+        store(&finding);
+        finding = in_region(FINDING_BLOCKED, RULE_BLOCKED, "1", 900);
+        finding_add_evidence(&finding, QUANTITY_SAMPLED_TIME, 1e9, 2e8);
+        finding_add_evidence(&finding, QUANTITY_OFF_CPU_TIME, 1e9, halves * 1e8);
+        store(&finding);
+    }
+    wording_fill(summary);
+    assert_non_null(strstr(text_of(0), "1.00 s in the program's own code, against"));
+    assert_non_null(strstr(text_of(1), "blocked for 1.00 s, against 200 ms"));
+    assert_non_null(strstr(text_of(2), "1.50 s in the program's own code and in MPI, apart from"));
+    assert_non_null(strstr(text_of(3), "blocked for 1.00 s there and in other code, against 300"));
+}
+
+static void a_stack_ends_in_no_internal_name_of_libc(void **state)
+{
+    (void)state;
+    static const char *const callees[] = {"sleep", "__memset_avx2", "do_futex_wait.constprop.0"};
+    struct path_builder builder = paths_begin(summary);
+    struct frame_row frame = {.kind = CODE_NATIVE, .function = name("main")};
+    uint32_t caller = paths_add(&builder, 0, frame);
+    frame.function = name("_load");
+    caller = paths_add(&builder, caller, frame);
+    frame.owner = OWNER_SYSTEM;
+    for (int32_t rank = 0; rank < (int32_t)COUNT_OF(callees); rank++) {
+        frame.function = name(callees[rank]);
+        struct stance stance = {.kind = STANCE_OUTSIDE, .path = paths_add(&builder, caller, frame)};
+        states_add(summary, rank, &stance, 0, NS_PER_S);
+    }
+    paths_end(&builder);
+    stack_branch_vector branches = stack_tree_build(summary);
+    assert_int_equal(branches.count, 2);
+    assert_string_equal(branches.items[0].frames, "main > _load");
+    assert_string_equal(branches.items[1].frames, "sleep");
+    stack_tree_clear(&branches);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -156,6 +227,9 @@ int main(void)
         TEST(every_kind_has_advice_of_its_own),
         TEST(sorting_keeps_each_finding_with_its_evidence),
         TEST(what_came_with_its_words_keeps_them),
+        TEST(a_count_agrees_with_its_noun),
+        TEST(a_time_beyond_its_label_says_what_it_includes),
+        TEST(a_stack_ends_in_no_internal_name_of_libc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
