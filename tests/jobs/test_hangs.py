@@ -73,6 +73,32 @@ def test_a_hang_is_explained(output, tmp_path, scene):
         assert not found["complete"]
 
 
+@pytest.mark.parametrize("scene, bystander, absent", [
+    ("send_cycle", 2, (0, 1)), ("asleep_and_exited", 0, (1, 2))])
+def test_ranks_awaited_together_share_the_blame(output, tmp_path, scene, bystander, absent):
+    with running(output, 3, program("hanging.openmpi"), scene, tmp_path):
+        wait_until(lambda: len(list(tmp_path.glob("[0-9]*"))) == 3, "the scene has begun")
+        status_once(output, has_settled)
+    whole, alone = report(output), report(output, "--ranks", bystander)
+    open_s = [rank["waits"].get("open call", {"total_s": 0})["total_s"] for rank in whole["ranks"]]
+    half_s = open_s[bystander] / 2
+    for found in (whole, alone):
+        charged_s = {cause["rank"]: cause["caused_wait_s"] for cause in found["causes"]
+                     if cause["activity"] == "not arriving before the end"}
+        assert charged_s == pytest.approx({
+            rank: half_s + (open_s[other] if found is whole else 0)
+            for rank, other in (absent, absent[::-1])})
+        direct_s = {pair["late"]: pair["waited_s"] for pair in found["waits"]
+                    if pair["waiter"] == bystander}
+        earlier_s = whole["ranks"][bystander]["waited_s"] - open_s[bystander]
+        assert direct_s == pytest.approx(dict.fromkeys(absent, half_s), abs=earlier_s + 1e-6)
+    text = " ".join(run(RANKSKEW, "report", output, "--ranks", bystander).stdout.split())
+    assert "ranks {}-{}, not selected, caused the most, up to".format(*absent) in text
+    costs_s = [finding["cost_s"] for finding in whole["findings"]
+               if finding["kind"] == "never_arrived"]
+    assert costs_s == pytest.approx([half_s] * 2 if scene == "asleep_and_exited" else [])
+
+
 def test_a_rank_behind_a_long_kernel(output):
     environment = simgpu.environment(count=2, item_ps=100_000)
     with running(output, 2, program("hip_mpi"), 1, 1, 1000, env=environment):

@@ -71,6 +71,13 @@ def test_lines_fit_the_terminal_and_figures_line_up(crowded, columns):
     assert not any("\x1b" in line or "\x07" in line for line in lines)
 
 
+def test_no_line_ends_between_a_figure_and_its_unit(crowded):
+    for columns in range(60, 72):
+        text = text_of(crowded, COLUMNS=columns)
+        assert len(text.splitlines()) <= 40
+        assert not re.search(r"\d\n +[mu]?s\b", text), text
+
+
 def test_colour_is_for_terminals_that_want_it(tmp_path):
     generate(tmp_path, cause="more_work")
     piped = text_of(tmp_path, TERM="xterm", LC_ALL="C.UTF-8")
@@ -228,6 +235,12 @@ def test_the_clocks_bound_is_not_claimed_for_a_node_that_has_none(tmp_path):
 def test_ranks_that_share_a_state_are_not_all_given_its_longest_time(tmp_path):
     generate(tmp_path, killed=(2, 3), steps=2)
     assert re.search(r"\nLast seen +ranks 2-3: .*, for up to \d", text_of(tmp_path))
+
+
+def test_a_call_without_a_frame_of_the_program_says_so(tmp_path):
+    step = [Do("MPI_Barrier", ("main:2", "solve:7")), Do("MPI_Allreduce", ("libtorch.so",), size=8)]
+    simulate(tmp_path, [Rank(step)] * 2, [Clock()], 2)
+    assert "\nMPI_Allreduce < (libraries only) " in text_of(tmp_path, "--all")
 
 
 def test_all_shows_the_allocations_too(tmp_path):

@@ -39,6 +39,8 @@ char *call_labels_describe(const struct summary *summary, const struct call_path
 {
     struct text label = {0};
     size_t wrappers = count_wrappers(summary, row);
+    /* A framework's own thread has no frame of the program's, so the framework's have to tell. */
+    bool has_program = paths_in_program(summary, row->path) != 0;
     bool has_skipped = false;
     bool has_frame = false;
     text_add(&label, "%s", summary_text(summary, row->name));
@@ -46,8 +48,9 @@ char *call_labels_describe(const struct summary *summary, const struct call_path
         const struct frame_row *frame = paths_frame(summary, path);
         bool is_wrapper = wrappers > 0;
         wrappers -= is_wrapper;
-        if (!code_words_is_telling(summary, path) ||
-            (frame->owner != OWNER_PROGRAM && frame->kind != CODE_CUT))
+        bool is_shown = frame->owner == OWNER_PROGRAM || frame->kind == CODE_CUT ||
+                        (frame->kind == CODE_PYTHON && !has_program);
+        if (!is_shown || !code_words_is_telling(summary, path))
             continue;
         has_skipped |= is_wrapper;
         if (is_wrapper)
@@ -57,5 +60,10 @@ char *call_labels_describe(const struct summary *summary, const struct call_path
         has_frame = true;
         free(words);
     }
+    if (!has_frame)
+        text_add(&label, " < %s",
+                 has_program ? "..."
+                 : row->path ? "(libraries only)"
+                             : "(callers not recorded)");
     return text_release(&label);
 }

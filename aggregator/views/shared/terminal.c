@@ -149,6 +149,26 @@ void terminal_line(const struct terminal *terminal, const char *format, ...)
     free(safe);
 }
 
+/* Whether `space`, which has a character before it, is the one in "9.30 ms". */
+static bool precedes_unit(const char *space)
+{
+    static const char *const units[] = {"s", "ms", "us", "B", "KiB", "MiB", "GiB", "TiB"};
+    size_t length = strcspn(space + 1, " ,.;:)");
+    bool is_unit = false;
+    for (size_t index = 0; index < COUNT_OF(units); index++)
+        is_unit |= strlen(units[index]) == length && strncmp(space + 1, units[index], length) == 0;
+    return is_unit && space[-1] >= '0' && space[-1] <= '9';
+}
+
+/* The last space within `bytes` or just past them at which a line may end, or NULL. */
+static const char *find_break(const char *text, size_t bytes)
+{
+    const char *space = memrchr(text, ' ', bytes + 1);
+    if (space && space > text && precedes_unit(space))
+        return memrchr(text, ' ', (size_t)(space - text));
+    return space;
+}
+
 void terminal_paragraph(const struct terminal *terminal, const char *lead, const char *text,
                         size_t line_limit)
 {
@@ -159,7 +179,7 @@ void terminal_paragraph(const struct terminal *terminal, const char *lead, const
         fprintf(terminal->stream, "%*s", (int)strlen(lead), line == 1 ? lead : "");
         size_t columns = 0;
         size_t bytes = prefix_bytes(rest, room, &columns);
-        const char *space = rest[bytes] ? memrchr(rest, ' ', bytes + 1) : NULL;
+        const char *space = rest[bytes] ? find_break(rest, bytes) : NULL;
         if (line == line_limit) {
             print_cut(terminal->stream, rest, room);
             bytes = strlen(rest);

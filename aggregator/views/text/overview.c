@@ -2,6 +2,8 @@
 #include "aggregator/summary/coverage.h"
 #include "aggregator/summary/threads.h"
 #include "aggregator/util/text.h"
+#include "aggregator/views/shared/plural.h"
+#include "aggregator/views/shared/reasons.h"
 #include "aggregator/views/text/views.h"
 
 #include <math.h>
@@ -97,24 +99,41 @@ static void print_extremes(const struct terminal *terminal, const struct summary
     free(rows);
 }
 
+/* Ranks that caused this share of what the worst one did are named with it. */
+#define TIED_SHARE 0.98
+
 /* From the causes, because in a narrowed summary the late rank may have no row. */
-static struct cause_row find_worst(const struct summary *summary)
+static void add_worst(struct text *line, const struct summary *summary)
 {
-    struct cause_row worst = {0};
-    struct map sums = {0};
+    uint64_t most_ns = 0;
+    struct map sums_ns = {0};
     VECTOR_EACH (cause, summary->causes) {
-        uint64_t sum_ns = map_get(&sums, (uint64_t)cause->rank) + (uint64_t)cause->caused_wait_ns;
-        map_set(&sums, (uint64_t)cause->rank, sum_ns);
-        if ((int64_t)sum_ns > worst.caused_wait_ns)
-            worst = (struct cause_row){cause->rank, 0, (int64_t)sum_ns};
+        uint64_t sum_ns =
+            map_get(&sums_ns, (uint64_t)cause->rank) + (uint64_t)cause->caused_wait_ns;
+        map_set(&sums_ns, (uint64_t)cause->rank, sum_ns);
+        most_ns = max_u64(most_ns, sum_ns);
     }
-    map_clear(&sums);
-    return worst;
+    rank_vector worst = {0};
+    bool is_selected = false;
+    VECTOR_EACH (cause, summary->causes) {
+        if ((double)map_get(&sums_ns, (uint64_t)cause->rank) <= TIED_SHARE * (double)most_ns)
+            continue;
+        *VECTOR_ADD(worst) = cause->rank;
+        is_selected |= summary_rank(summary, cause->rank) != NULL;
+    }
+    char *list = text_rank_list(&worst);
+    bool is_tie = strpbrk(list, ",-");
+    if (*list)
+        text_add(line, "; %s%s caused the most, %s%s%s", text_ranks(list).words,
+                 is_selected ? "" : ", not selected,", is_tie ? "up to " : "",
+                 text_time((double)most_ns).words, is_tie ? " each" : "");
+    free(list);
+    free(worst.items);
+    map_clear(&sums_ns);
 }
 
 static void print_waiting(const struct terminal *terminal, const struct summary *summary)
 {
-    struct cause_row worst = find_worst(summary);
     double waited_ns = 0;
     double mpi_ns = 0;
     VECTOR_EACH (row, summary->ranks) {
@@ -134,11 +153,8 @@ static void print_waiting(const struct terminal *terminal, const struct summary 
         open_ns += (double)state->waited_ns;
     if (open_ns > 0)
         text_add(&line, ", %s in open calls", text_time(open_ns).words);
-    if (worst.caused_wait_ns)
-        text_add(&line, "; rank %d%s caused the most, %s", worst.rank,
-                 summary_rank(summary, worst.rank) ? "" : ", not selected,",
-                 text_time((double)worst.caused_wait_ns).words);
-    terminal_line(terminal, "Waiting     %s", line.data);
+    add_worst(&line, summary);
+    terminal_paragraph(terminal, "Waiting     ", line.data, 2);
     free(line.data);
 }
 
@@ -167,6 +183,27 @@ static void print_finalize(const struct terminal *terminal, const struct summary
 /* Off-CPU time below this share of any rank's is not worth a line. */
 #define NOTABLE_SHARE 0.02
 
+/* A finding counts the time off the CPU only in the code that it is about. */
+static void add_part_of_finding(struct text *line, const struct summary *summary, int32_t rank,
+                                enum quantity quantity, int64_t all_ns)
+{
+    struct phrase only_rank = text_count((uint64_t)rank);
+    for (size_t index = 0; index < summary->findings.count; index++) {
+        if (strcmp(summary_text(summary, summary->findings.items[index].ranks), only_rank.words) !=
+            0)
+            continue;
+        struct finding finding = findings_get(summary, index);
+        double part_ns = reasons_evidence(&finding, quantity).value;
+        finding_clear(&finding);
+        if (part_ns < (double)all_ns &&
+            strcmp(text_time(part_ns).words, text_time((double)all_ns).words) != 0) {
+            text_add(line, " in all, of which finding %zu has %s", index + 1,
+                     text_time(part_ns).words);
+            return;
+        }
+    }
+}
+
 static void print_states(const struct terminal *terminal, const struct summary *summary)
 {
     static const char *const words[] = {"preempted", "blocked"};
@@ -185,13 +222,17 @@ static void print_states(const struct terminal *terminal, const struct summary *
             sum_ns += (double)time_ns;
             observed_ns += (double)thread_row_observed_ns(row);
         }
-        if (worst && (double)most_ns > NOTABLE_SHARE * (double)thread_row_observed_ns(worst))
-            text_add(&line, "%s%s %s, most on rank %d (%s)", line.length ? "; " : "", words[state],
-                     percent(sum_ns / observed_ns).words, worst->rank,
-                     text_time((double)most_ns).words);
+        if (!worst || (double)most_ns <= NOTABLE_SHARE * (double)thread_row_observed_ns(worst))
+            continue;
+        text_add(&line, "%s%s %s, most on rank %d (%s", line.length ? "; " : "", words[state],
+                 percent(sum_ns / observed_ns).words, worst->rank,
+                 text_time((double)most_ns).words);
+        add_part_of_finding(&line, summary, worst->rank,
+                            state ? QUANTITY_OFF_CPU_TIME : QUANTITY_PREEMPTED_TIME, most_ns);
+        text_add(&line, ")");
     }
     if (line.length)
-        terminal_line(terminal, "Off CPU     %s", line.data);
+        terminal_paragraph(terminal, "Off CPU     ", line.data, 2);
     free(line.data);
 }
 
@@ -236,10 +277,11 @@ static void print_placement(const struct terminal *terminal, const struct summar
     int unit = (energy_j >= 1e3) + (energy_j >= 1e6) + (energy_j >= 1e9);
     struct text meters = {0};
     if (metered_devices)
-        text_add(&meters, "%zu GPU%s%s", metered_devices, metered_devices == 1 ? "" : "s",
+        text_add(&meters, "%s%s", plural_count(metered_devices, "GPU").words,
                  metered_nodes ? " and " : "");
     if (metered_nodes)
-        text_add(&meters, "the CPUs of %zu of %zu nodes", metered_nodes, summary->nodes.count);
+        text_add(&meters, "the CPUs of %zu of %s", metered_nodes,
+                 plural_count(summary->nodes.count, "node").words);
     terminal_line(terminal, "Energy      %.4g %s, in %s, whoever used them",
                   energy_j / pow(1000, unit), units[unit], meters.data ? meters.data : "all");
     free(meters.data);
