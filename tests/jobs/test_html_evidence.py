@@ -7,7 +7,7 @@ import pytest
 from support import waiting
 from support.browser import running_browser
 from support.budget import thin
-from support.product import SOURCE, mpirun, program, report, run, traced, wait_until
+from support.product import RANKSKEW, SOURCE, mpirun, program, report, run, traced, wait_until
 from support.simulator import COLLECTOR, EXCLUSIVE, Clock, Do, Rank, simulate
 from support.synthetic import generate
 from test_causes_kinds import MEET, even, play, work
@@ -206,6 +206,9 @@ def test_each_button_shows_the_findings_own_name_and_figure(browser, output, kin
     page, truth = open_report(browser, output), report(output)
     index = [finding["kind"] for finding in truth["findings"]].index(kind)
     assert next(iter(check_buttons(page, truth, index))) == first_place
+    is_waiting = kind not in ("thread_imbalance", "latency_bound", "bandwidth_bound")
+    for words in (truth["findings"][index]["text"], page.text(f"#finding-{index + 1} aside")):
+        assert ("of waiting" in words) == is_waiting, words
     if first_place == "hang":
         check_hang(page, truth["findings"][index], truth)
 
@@ -237,6 +240,21 @@ def test_two_findings_on_one_rank_open_two_timelines(browser, output):
     left_s = [truth["window_s"] - saving_s for saving_s in (
         0, *(finding["saving_s"] for finding in truth["findings"]), truth["joint_saving_s"])]
     assert left_s == [amount(words) for words in page.texts("#gains b")]
+
+
+def test_a_findings_blocked_time_is_told_from_that_of_the_whole_rank(browser, output):
+    play(output, lambda rank: [work("main load", 4, sleeps=True)] * (rank == 2) + even(rank) + [
+        work("main log", 1, sleeps=True), Do("MPI_Barrier", ("main:11",))])
+    page, truth = open_report(browser, output), report(output)
+    part_s = truth["findings"][0]["evidence"]["off_cpu_time_s"]
+    all_s = truth["ranks"][2]["blocked_s"]
+    assert part_s < 0.9 * all_s
+    proof = dict(page.script(PRESS_ALL, 1))["ranks"]["proof"]
+    assert (all_s, part_s) == (figure_after("was blocked for", proof),
+                               figure_after("The finding’s", proof))
+    assert all_s == amount(page.table("#ranks details")[2]["Main thread blocked, in all"])
+    text = " ".join(run(RANKSKEW, "report", output).stdout.split())
+    assert f"({1e3 * all_s:.0f} ms in all, of which finding 1 has {1e3 * part_s:.0f} ms)" in text
 
 
 def test_a_budget_tells_the_estimate_from_what_the_tables_hold(browser, tmp_path):

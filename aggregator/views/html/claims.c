@@ -1,6 +1,7 @@
 /* The findings, each with the figures by which the page's sections bear it out. */
 #include "aggregator/views/html/parts.h"
 #include "aggregator/views/shared/advice.h"
+#include "aggregator/views/shared/reasons.h"
 
 static bool names_rank(const struct page_source *source, size_t index, int32_t rank)
 {
@@ -79,12 +80,13 @@ static json_t *claim_json(const struct page_source *source, size_t index)
     struct finding finding = findings_get(summary, index);
     bool is_hang = findings_is_hang(summary, index);
     json_t *object = json_pack(
-        "{s:s, s:o, s:o, s:o, s:I, s:I, s:I, s:b, s:s, s:o, s:o}", "ranks",
+        "{s:s, s:o, s:o, s:o, s:I, s:I, s:I, s:b, s:b, s:s, s:o, s:o}", "ranks",
         summary_text(summary, row->ranks), "who", values_ranks(summary, row->ranks), "text",
         values_sentence(summary, row->text), "next_step", values_sentence(summary, row->next_step),
         "cost_ns", (json_int_t)row->cost_ns, "saving_ns", (json_int_t)row->saving_ns, "caused_ns",
-        (json_int_t)sum_caused_ns(source, index), "is_hang", is_hang, "cure", advice_cure(&finding),
-        "evidence", evidence_json(summary, index), "row",
+        (json_int_t)sum_caused_ns(source, index), "is_hang", is_hang, "is_waiting",
+        reasons_cost_is_waiting(summary, &finding), "cure", advice_cure(&finding), "evidence",
+        evidence_json(summary, index), "row",
         is_hang ? json_null() : find_row(source, index, &finding));
     const struct {
         const char *key;

@@ -25,6 +25,17 @@ export function shade(name, share, ground = 'well') {
   return `rgb(${mixed(1)},${mixed(3)},${mixed(5)})`;
 }
 
+// Of 'ink' and 'card', the one that is easier to read on a colour from `shade`. This is the
+// contrast ratio of WCAG 2, with a plain gamma.
+export function readableOn(tint) {
+  const linear = (channel) => (channel / 255) ** 2.2;
+  const light = ([red, green, blue]) =>
+    0.05 + 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue);
+  const ratio = (name) => light(shade(name, 1).match(/\d+/g)) / light(tint.match(/\d+/g));
+  const contrast = (name) => Math.max(ratio(name), 1 / ratio(name));
+  return contrast('ink') > contrast('card') ? 'ink' : 'card';
+}
+
 // `height(width)` is in CSS pixels, as is all that `draw(pen, width, height)` paints.
 export function figure({label, height, draw, describe}) {
   const canvas = element('canvas');

@@ -2,7 +2,7 @@
 import {block, colourOf, figure, scale, stroke, timeAxis, valueAxis} from './canvas.js';
 import {caption, element, legend} from './dom.js';
 import {provideEvidence} from './evidence.js';
-import {largest, scaled, sum, time, whole} from './format.js';
+import {counted, largest, scaled, sum, time, whole} from './format.js';
 import {addSection, data, nothing, onRedraw} from './frame.js';
 import {contrast, facts, findings, focus, isSuspect} from './job.js';
 
@@ -116,7 +116,7 @@ export function addCounters() {
           rest.length &&
             element(
               'details',
-              element('summary', `${rest.length} more, on which ranks differ less`),
+              element('summary', counted(rest.length, 'more counter')),
               element('div.charts', rest.map(counterChart))
             ),
           caption(

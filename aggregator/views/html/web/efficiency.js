@@ -4,6 +4,9 @@ import {percent} from './format.js';
 import {addSection, data} from './frame.js';
 import {facts} from './job.js';
 
+// The kernels of NCCL and RCCL are no work, though a GPU's own counter shows it busy in them.
+const KERNELS = facts.library.includes('CCL') ? 'kernels other than collectives' : 'kernels';
+
 function gauge(label, fraction, meaning, colour) {
   return tile(label, percent(fraction), stack([[colour, fraction]], 1), caption(meaning));
 }
@@ -67,7 +70,7 @@ export function addEfficiency() {
     of.device_load_balance !== null &&
       product(
         'gpu',
-        ['GPU efficiency', onDevices, 'The share of the GPUs’ time in kernels'],
+        ['GPU efficiency', onDevices, `The share of the GPUs’ time in ${KERNELS}`],
         ['Load balance', of.device_load_balance, 'Mean kernel time against the most'],
         ['Communication', of.device_communication, 'Kernels against kernels and copies'],
         ['Orchestration', of.device_orchestration, 'The busiest GPU’s time against the run’s']

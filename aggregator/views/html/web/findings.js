@@ -26,13 +26,20 @@ function costFigures(finding) {
   );
 }
 
+// So that no line ends between a figure and its unit.
+function withWholeFigures(text) {
+  return text
+    .split(/([\d.]+ (?:[mu]?s|[KMGT]iB)\b)/)
+    .map((piece, index) => (index % 2 ? element('span.figure', piece) : piece));
+}
+
 function findingCard(finding) {
   const card = element(
     'article.finding',
     element(
       'div',
       element('h3', `${finding.number}. ${finding.title}: `, expandable(finding.cause, 90)),
-      element('p', finding.text),
+      element('p', withWholeFigures(finding.text)),
       finding.next_step && element('p', element('b', 'Next: '), finding.next_step),
       element('div.toolbar')
     ),

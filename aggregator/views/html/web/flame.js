@@ -137,7 +137,8 @@ function lostCpuWords(spans) {
   return (
     data.ranks.group === 1 &&
     ns > 0.05 * drawn.profile.own[0] &&
-    `No frame has the ${time(ns)} for which the main thread lacked a CPU.`
+    `No frame has the ${time(ns)} for which the main thread lacked a CPU,` +
+      ` in ${facts.library} or outside it.`
   );
 }
 
@@ -180,9 +181,11 @@ function flameClaim(finding) {
   );
   const blocked = finding.evidence.get('blocked_time');
   const meaning =
-    told && blocked && blocked.value === told.value
-      ? 'is the part in which the thread was blocked'
-      : 'counts only the samples and ranks that the diagnosis compared';
+    facts.has_windows && facts.has_summed_samples
+      ? 'is of the windows alone, and the graph is of the whole run'
+      : told && blocked && blocked.value === told.value
+        ? 'is the part in which the thread was blocked'
+        : 'counts only the samples and ranks that the diagnosis compared';
   return (
     `The outlined ${finding.part} has ${contrast(finding, row.own, row.others)}.` +
     (onMain && onWorker

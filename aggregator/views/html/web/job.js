@@ -61,12 +61,6 @@ const KINDS = new Map([
   ['unexplained', ['Unexplained', 'fell behind', 'timeline']],
 ]);
 
-// The cost of these is time that was lost without any rank waiting for another.
-const OTHER_LOSSES = [
-  ...['small_transfers', 'large_transfers', 'idle_threads', 'idle_gpus'],
-  ...['hidden_preemption', 'slower_passes'],
-];
-
 function decodeFinding(row, index) {
   const [title, verb, ...places] = KINDS.get(row.kind) || [
     capital(row.kind.replace(/_/g, ' ')),
@@ -78,15 +72,13 @@ function decodeFinding(row, index) {
   const isEstimate = evidence.has('cost_in_windows');
   // The cost as the tables hold it.
   const measured = isEstimate ? evidence.get('cost_in_windows').value : row.cost_ns;
-  const isWait =
-    !OTHER_LOSSES.includes(row.rule) && !(row.kind === 'shared_core' && rankCount === facts.size);
   return {
     ...row,
     ...{title, verb, places, evidence, spans, rankCount, isEstimate, measured},
     number: index + 1,
-    loss: row.kind.endsWith('_bound') ? 'transfer' : 'waiting',
+    loss: row.is_waiting ? 'waiting' : row.kind.endsWith('_bound') ? 'transfer' : 'lost time',
     // Whether that cost is a part of the waiting that its ranks caused.
-    isCaused: isWait && !row.kind.endsWith('deadlock') && measured <= 1.001 * row.caused_ns,
+    isCaused: row.is_waiting && !row.kind.endsWith('deadlock') && measured <= 1.001 * row.caused_ns,
   };
 }
 

@@ -1,5 +1,5 @@
 // Who kept whom waiting, and who sent to whom.
-import {block, colourOf, figure, scale, shade, ticks, write} from './canvas.js';
+import {block, colourOf, figure, readableOn, scale, shade, ticks, write} from './canvas.js';
 import {caption, element, ramp} from './dom.js';
 import {provideEvidence} from './evidence.js';
 import {bytes, counted, largest, sum, time} from './format.js';
@@ -75,7 +75,7 @@ function matrixFigure(matrix, words) {
             left + size / 2,
             top + size / 2,
             'center',
-            share > 0.7 ? 'card' : 'ink'
+            readableOn(tint)
           );
       }
       drawMatrixAxes(pen, matrix, x, y, words);

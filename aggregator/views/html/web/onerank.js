@@ -6,6 +6,9 @@ import {IN_WINDOWS, SAMPLED_IN, facts, findings, hasGpuWait, involves, ranks} fr
 import {recall, remember} from './memory.js';
 import {figureColumn, table, wordsColumn} from './table.js';
 
+// A finding gives these times for a part of the code, and so has lower ones.
+const OFF_CPU_IN = SAMPLED_IN || ', in all';
+
 // Titles and keys. The table of ranks has the same.
 export const RANK_TIMES = [
   ['Useful', 'useful'],
@@ -14,8 +17,8 @@ export const RANK_TIMES = [
   [`Of it waiting${IN_WINDOWS}`, 'waited'],
   [`Caused${IN_WINDOWS}`, 'caused'],
   ranks.every((row) => row.critical !== null) && [`On the critical path${IN_WINDOWS}`, 'critical'],
-  ranks.some((row) => row.preempted > 0) && [`Main thread preempted${SAMPLED_IN}`, 'preempted'],
-  ranks.some((row) => row.blocked > 0) && [`Main thread blocked${SAMPLED_IN}`, 'blocked'],
+  ranks.some((row) => row.preempted > 0) && [`Main thread preempted${OFF_CPU_IN}`, 'preempted'],
+  ranks.some((row) => row.blocked > 0) && [`Main thread blocked${OFF_CPU_IN}`, 'blocked'],
   ranks.some((row) => row.kernels > 0) && ['Kernels', 'kernels'],
 ].filter(Boolean);
 

@@ -40,7 +40,7 @@ function describeMark(scene, lane, mark) {
     mark.count
       ? `Took ${time(mark.duration)}`
       : `${capital(fateIn(lane))}; seen for ${time(mark.duration)}`,
-    isPolls(mark) && `${whole(mark.count)} polls, ${time(mark.detail)} inside ${facts.library}`,
+    isPolls(mark) && `${counted(mark.count, 'poll')}, ${time(mark.detail)} inside ${facts.library}`,
     mark.wait && `Waited ${time(mark.wait)} for rank ${mark.other}: ${mark.pattern}`,
     mark.kind === MARK.offloaded && 'It runs beside the program, which need not wait for it',
     last && `A collective; of the ranks that are drawn, rank ${last.rank} entered last`,

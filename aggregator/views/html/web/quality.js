@@ -158,7 +158,7 @@ export function addQuality() {
                 ` ${counted(facts.unmatched_collectives, 'collective')}.`
             : 'None unmatched.',
           facts.acausal_messages &&
-            `${whole(facts.acausal_messages)} seem to arrive before they left.`
+            `Received before being sent, by the clocks: ${whole(facts.acausal_messages)}.`
         )
       ),
       tile(

@@ -7,17 +7,20 @@ import {addSection, data, onRedraw} from './frame.js';
 import {
   ACTIVITY_NAMES,
   IN_WINDOWS,
+  SAMPLED_IN,
   SUSPECT_NOTE,
   activities,
   activityLegend,
   blameColour,
   contrast,
+  differsFrom,
   facts,
   focus,
   involves,
   isFocused,
   isSuspect,
   ranks,
+  toldWords,
 } from './job.js';
 import {RANK_TIMES, chooseRank, rankChooser} from './onerank.js';
 import {figureColumn, rankColumn, table, wordsColumn} from './table.js';
@@ -196,22 +199,29 @@ function rankTable() {
   );
 }
 
-function preemptionWords(finding) {
-  const meanOf = (isOwn) => {
-    const rows = ranks.filter(
-      (row) => row.preempted !== null && involves(finding, row.rank) === isOwn
-    );
-    return rows.length ? sum(rows, (row) => row.preempted) / rows.length : null;
-  };
-  const applies = ['preempted', 'shared_core'].includes(finding.kind) && data.ranks.group === 1;
+// For a kind of finding: the key of its state in a rank, the name of its evidence, and a verb.
+const OFF_CPU = new Map([
+  ['preempted', ['preempted', 'preempted_time', 'lacked a CPU']],
+  ['shared_core', ['preempted', 'preempted_time', 'lacked a CPU']],
+  ['blocked', ['blocked', 'off_cpu_time', 'was blocked']],
+]);
+
+function offCpuWords(finding) {
+  if (!OFF_CPU.has(finding.kind) || data.ranks.group > 1) return null;
+  const [key, evidenceName, verb] = OFF_CPU.get(finding.kind);
+  const [own, others] = [true, false].map((isOwn) => {
+    const rows = ranks.filter((row) => row[key] !== null && involves(finding, row.rank) === isOwn);
+    return rows.length ? sum(rows, (row) => row[key]) / rows.length : null;
+  });
+  if (!own) return null;
+  const told = finding.evidence.get(evidenceName);
+  const scope = facts.has_windows ? 'in the windows and ' : '';
   return (
-    applies &&
-    meanOf(true) &&
-    `Over all of its time, the main thread lacked a CPU for ${contrast(
-      finding,
-      meanOf(true),
-      meanOf(false)
-    )}.`
+    `Over all of its time${SAMPLED_IN}, in ${facts.library} too, the main thread ${verb} for` +
+    ` ${contrast(finding, own, others)}.` +
+    (told && differsFrom(told, own, others)
+      ? ` ${toldWords(told)} is only the part ${scope}in the code that the diagnosis compared.`
+      : '')
   );
 }
 
@@ -224,7 +234,7 @@ function causedWords({who, caused_ns: caused, measured}) {
 
 function ranksClaim(finding) {
   const isHeld = ranks.some((row) => involves(finding, row.rank));
-  const sentences = [finding.isCaused && causedWords(finding), preemptionWords(finding)];
+  const sentences = [finding.isCaused && causedWords(finding), offCpuWords(finding)];
   return isHeld && sentences.filter(Boolean).join(' ');
 }
 

@@ -1,6 +1,6 @@
 // Sortable tables, which show their rows a few at a time.
 import {bar, button, element, field, fill} from './dom.js';
-import {largest, rankSpans, whole} from './format.js';
+import {counted, largest, rankSpans, whole} from './format.js';
 import {onRedraw} from './frame.js';
 import {withTooltip} from './tooltip.js';
 
@@ -124,7 +124,7 @@ export function table(columnList, rows, options = {}) {
     });
     more.hidden = listed.length === matches.length;
     count.textContent =
-      `${whole(listed.length)} of ${whole(rows.length)} rows` +
+      `${whole(listed.length)} of ${counted(rows.length, 'row')}` +
       (total > rows.length ? `; these are the ${kept} of ${whole(total)}` : '');
   }
 

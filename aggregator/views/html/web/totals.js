@@ -39,7 +39,15 @@ const TOTALS = [
     isWhole: facts.has_summed_samples,
     note: 'These times are estimates from samples.',
   },
-  {kind: 3, id: 'regions', title: 'Regions', count: 'Entries'},
+  {
+    kind: 3,
+    id: 'regions',
+    title: 'Regions',
+    count: 'Entries',
+    note:
+      'A region’s time includes the calls and regions inside it.' +
+      (facts.selection ? '' : ' It may lie before or after the time that the heat map shows.'),
+  },
   {kind: 1, id: 'kernels', title: 'Kernels', count: 'Launches', isWhole: true},
   {kind: 2, id: 'copies', title: 'Copies', count: 'Count', moves: true},
   {kind: 6, id: 'allocations', title: 'GPU allocations', count: 'Count', moves: true},
