@@ -54,7 +54,7 @@ static int run(const struct command_line *line)
         return cli_complain(EXIT_FAILED, "%s", error.text);
     if (!loader_accepts(line->operands[0], library, &error)) {
         struct launch launch;
-        /* The tasks of a node share their image, so one of them speaks. */
+        /* The tasks of a node run in the same image and fail alike, so only the first one warns. */
         if (!launch_find(&launch) || launch.first_on_node)
             cli_complain(
                 EXIT_DONE,

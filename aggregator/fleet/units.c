@@ -70,7 +70,7 @@ static const struct rank_row *next_row(struct listed_rows *rows)
     return row;
 }
 
-/* Losses are sorted, so the larger has the lower number. */
+/* Takes and returns places in the job's losses, which are sorted with the largest first. */
 static int32_t larger_loss(int32_t first, int32_t second)
 {
     return first == NOT_LATE || (second != NOT_LATE && second < first) ? second : first;

@@ -57,7 +57,7 @@ def _choose_step(directory: Path, name: str | None) -> Path:
 
 
 def _stored_file(step: Path, run: int | None) -> Path:
-    """The last run is in job.h5. A file of its number would be from while it was still running."""
+    """The last run is read from job.h5: a file with its number dates from while it still ran."""
     last, numbered = step / "job.h5", step / f"job.run{run}.h5"
     return numbered if numbered.exists() and JobFile(last).attributes["run"] != run else last
 

@@ -8,7 +8,8 @@
 #define OPEN_WAIT_WORDS "open call"
 #define OPEN_CAUSE_WORDS "not arriving before the end"
 
-/* Of pairs of a waiting and a late rank that open calls add. Every pair fits up to 256 ranks. */
+/* Open calls add at most this many pairs of a waiting and a late rank: all of them for 256 ranks.
+ */
 #define PAIR_LIMIT 65536
 
 static void add_pair(struct summary *summary, struct map *places, int32_t waiter, int32_t late,

@@ -25,7 +25,8 @@ bool check_installation(char probe[PATH_MAX])
         hdf5[0], hdf5[1], hdf5[2], host, (int)(strlen(library) - sizeof INSTALL_LIBRARY), library);
 }
 
-/* So that a slip is named once, and not again as the cause of each trial's warning or failure. */
+/* Unsets the variables that are wrong. Each is then named once, and not again as the cause of each
+ * trial's warning or failure. */
 static void forget_bad_variables(void)
 {
     static struct options scrap;

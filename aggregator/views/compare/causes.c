@@ -6,13 +6,14 @@
 
 #include <math.h>
 
-/* Of the difference: a smaller change is not worth a row. */
+/* A cause gets a row only if its change is this share of the difference between the sides. */
 static const double LEAST_SHARE = 0.05;
-/* The same of the longer time, where the difference is noise and so is no measure. */
+/* Where that difference is noise, the change must be this share of the longer side's time. */
 static const double LEAST_SHARE_OF_TIME = 0.01;
-/* Standard errors of sampling. Two would let one path in twenty through by chance. */
+/* A change must exceed this many standard errors of sampling. Two would let one path in twenty
+ * through by chance. */
 static const double SAMPLING_ERRORS = 3;
-/* Of the best region's change: a shorter one that comes this close says more. */
+/* A shorter region is named in place of the best one if it has this share of its change. */
 static const double AS_GOOD = 0.8;
 
 struct search {
@@ -51,7 +52,7 @@ static double sampling_error_ns(const struct search *search, const struct ledger
     return sqrt(variance_ns2);
 }
 
-/* A part is as uncertain as the whole is for its size, and by its samples. */
+/* The noise of a node: its share of the whole run's noise, combined with its own sampling error. */
 static double noise_ns(const struct search *search, const struct ledger_node *node)
 {
     const struct comparison *comparison = search->comparison;
@@ -174,7 +175,7 @@ static struct cause *add_cause(struct search *search, uint32_t index, bool has_c
     memcpy(cause->time_ns, nodes[index].time_ns, sizeof cause->time_ns);
     cause->change_ns = change_ns(&nodes[index]);
     cause->noise_ns = noise_ns(search, &nodes[index]);
-    /* A call is above its callers in the ledger, and the innermost on a path. */
+    /* The ledger has an MPI call as the parent of its callers, but a cause lists the call first. */
     uint32_t call = cause->kind == CAUSE_TRANSFER ? top_of(&search->ledger, index) : 0;
     if (call >= CAUSE_KIND_COUNT)
         *VECTOR_ADD(cause->names) = nodes[call].name;

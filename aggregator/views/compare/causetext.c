@@ -25,7 +25,7 @@ static void print_noise(const struct terminal *terminal, const struct comparison
     struct text line = {0};
     text_add(&line, "about %s, from these in quadrature:", text_time(comparison->noise_ns).words);
     for (enum noise_part part = 0; part < NOISE_PART_COUNT; part++) {
-        /* Less adds under a per cent. */
+        /* Parts add in quadrature, so one below a tenth of the noise adds under 1% to it. */
         if (part == NOISE_FLOOR || comparison->noise_part_ns[part] > comparison->noise_ns / 10)
             text_add(&line, "%s %s %s", part == NOISE_FLOOR ? "" : ",",
                      text_time(comparison->noise_part_ns[part]).words, sources[part]);

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* Of T: from here on, preemption is a larger part of the noise than the floor is. */
+/* Preemption gets a note from this share of the run's time. Its part of the noise then exceeds
+ * FLOOR in noise.c. */
 static const double NOTED_PREEMPTION = 0.04;
 
 static void add_note(struct comparison *comparison, char *text)
@@ -82,7 +83,7 @@ static void carry_notes(struct comparison *comparison)
     map_clear(&holders);
 }
 
-/* They would all seem new, or gone. */
+/* For when only one side has samples: every sampled function would seem new, or gone. */
 static void drop_functions(struct comparison *comparison)
 {
     size_t kept = 0;

@@ -8,7 +8,8 @@
 
 #include <math.h>
 
-/* Of a rank's own sampling error. Among many ranks and paths, a smaller excess comes by chance. */
+/* A rank's excess counts from this many of its sampling errors. Among many ranks and paths, a
+ * smaller one comes by chance. */
 static const double LEAST_EXCESS_ERRORS = 4;
 
 struct member {
@@ -88,7 +89,7 @@ static struct member *list_members(const struct side *side, const entry_vector *
     return members;
 }
 
-/* Sets each share to that of the excess. */
+/* Sets each entry's `share` to the part of its time that exceeds the median rank's on that node. */
 static void find_excess(entry_vector *entries, struct member *members, size_t rank_count)
 {
     for (size_t first = 0, end = 0; first < entries->count; first = end) {

@@ -8,13 +8,15 @@ enum {
     FEWEST_RANKS = 4, /* that have a median which one slow rank does not move */
 };
 
-/* Of T. It stands for what one run cannot show, such as a clock that was slower throughout. */
+/* The least noise, as a share of the run's time. It stands for what one run cannot show, such as a
+ * clock that was slower throughout. */
 static const double FLOOR = 0.02;
-/* Standard errors: chance exceeds two of them once in twenty times. */
+/* The noise is this many standard errors, which chance exceeds once in twenty times. */
 static const double ERRORS = 2;
 /* For a normal distribution, the standard deviation over the median absolute deviation. */
 static const double DEVIATION_PER_MEDIAN = 1.4826;
-/* Of the preempted time that both sides have. It depends on what else ran. */
+/* This share of the preempted time that both sides have is noise, since it depends on what else
+ * ran. */
 static const double PREEMPTED_DOUBT = 0.5;
 
 typedef VECTOR(double) value_vector;
@@ -83,8 +85,8 @@ static double spread_of_ranks_ns(const struct side *side)
     return deviation(&times);
 }
 
-/* An imbalance is no noise if it is in one run only, or the same in both. With other ranks there is
- * no telling which it is. */
+/* How much the ranks' work differs between the runs by chance. An imbalance is no noise if it is in
+ * one run only, or the same in both. Runs of different ranks cannot be paired, and give 0. */
 static double error_over_ranks_ns(const struct side *a, const struct side *b)
 {
     if (strcmp(a->ranks, b->ranks) != 0 || a->part_ns[TIME_WORK] <= 0)

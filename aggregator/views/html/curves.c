@@ -84,7 +84,8 @@ static void add_sample(const struct page_source *source, struct series *series,
     double to = place_of(source, sample->time_ns);
     if (isnan(series->chart->counter->total)) {
         add_interval(series, from, to, previous->value, sample->value);
-        /* The reading itself must reach the range, however little it weighs. */
+        /* The reading must count in its bin's range, so it is added with a weight that moves no
+         * mean. */
         if (to >= 0 && to < BINS)
             add_value(series, (size_t)to, sample->value, 1e-9);
     } else if (gap_ns >= SHORTEST_RATE_NS) {

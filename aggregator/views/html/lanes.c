@@ -6,7 +6,7 @@
 enum {
     WHOLE_RUN_MARKS = 20000,
     SCENE_MARKS = 5000,
-    ALL_SCENES_MARKS = 35000, /* but the whole run */
+    ALL_SCENES_MARKS = 35000, /* for all scenes together, except that of the whole run */
     PATH_MARKS = 1500,
     NAME_LIMIT = 1000,
     GAP_LIMIT = 200,

@@ -11,7 +11,7 @@ static void leave_out(struct longest *longest, const struct mark *mark)
 
 void longest_offer(struct longest *longest, const struct mark *mark)
 {
-    /* What never ended is the last thing to lose. */
+    /* A mark that never ended has a count of 0, and is kept before any other. */
     double key = mark->count ? -(double)mark->duration_ns : -INFINITY;
     size_t place = longest->marks.count;
     if (place < longest->limit) {

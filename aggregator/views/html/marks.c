@@ -14,7 +14,7 @@ struct reading {
     struct map labels; /* from a path to 1 + its label */
 };
 
-/* Where the main thread was found blocked. */
+/* A sample of the main thread's stack, taken while it was blocked. */
 struct look {
     int64_t time_ns;
     uint32_t path;
@@ -39,7 +39,7 @@ static void read_calls(const struct reading *reading)
                            call->late_rank, call->wait_pattern, call->thread, call->meeting});
 }
 
-/* Of one that the selection cut off, nothing is known here. */
+/* Whether the span never ended. A span that the selection's end cut off may have ended later. */
 static bool is_left_open(const struct reading *reading, const struct timeline_span *span)
 {
     const struct summary *summary = reading->source->summary;
@@ -149,7 +149,7 @@ static int compare_looks(const void *left, const void *right)
     return COMPARE(((const struct look *)left)->time_ns, ((const struct look *)right)->time_ns);
 }
 
-/* The path of the first look in that time, or 0. */
+/* The path of the first such sample in that time, or 0. */
 static uint32_t path_during(const look_vector *looks, int64_t start_ns, int64_t end_ns)
 {
     size_t low = SEARCH_FIRST(at, 0, looks->count, looks->items[at].time_ns >= start_ns);

@@ -48,7 +48,6 @@ static json_t *facts_json(const struct page_source *source)
         {"realtime_ms", facts->start_realtime_ns / NS_PER_MS},
         {"start_ns", source->start_ns},
         {"end_ns", source->end_ns},
-        {"window_ns", facts->window_ns},
         {"run_ns", coverage_run_ns(summary)},
         {"waited_ns", waited_ns},
         {"joint_saving_ns", time_use_joint_saving_ns(summary)},

@@ -9,7 +9,7 @@
 /* Views, which the build makes from web/. A view gets its document from frame.js. */
 extern const unsigned char web_report[], web_compare[], web_fleet[];
 
-/* `path` is treated as present/target.h says, so a failure leaves it as it was. */
+/* A failure leaves `path` as it was; see views/shared/target.h. */
 bool shell_write(const char *path, const unsigned char *view, const json_t *document,
                  struct error *error);
 

@@ -7,8 +7,8 @@ enum {
     RANKS_READ = 4, /* for one finding */
 };
 
-/* Many ranks wait for one cause at the same moment, so only one wait in a slice of time competes.
- */
+/* The waits among which a scene's is chosen. Many ranks wait for one cause at the same moment, so
+ * only the longest wait of each slice of time is kept. */
 struct contest {
     struct timeline_call waits[SLICES];
     int64_t in_cause_ns[SLICES]; /* how much of each wait its late rank spent in the cause */

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Of the run, or of its calls. A smaller gap is left to the notes and the JSON. */
+/* A gap below this share of the run, or of its calls, is left to the notes and the JSON. */
 #define NOTABLE_SHARE 0.01
 
 /* Takes over `ranks` and `text`. */

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* What the ranks that a finding gives a blocked time for have in common. */
+/* What the open calls of a hang's ranks have in common, which decides the advice. */
 struct calls {
     int32_t finalising; /* the first that is in MPI_Finalize or past it, or -1 */
     bool all_send;

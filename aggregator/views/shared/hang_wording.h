@@ -7,7 +7,7 @@
 /* Sets each state's `doing`. */
 void hang_wording_fill_states(struct summary *summary);
 
-/* After that. */
+/* Sets the sentences of a finding about a hang. They quote `doing`, so call the above first. */
 void hang_wording_fill(struct summary *summary, const struct finding *finding,
                        struct finding_row *row);
 

@@ -49,7 +49,7 @@ static void add_count(struct text *text, struct evidence count, const char *noun
              count.others);
 }
 
-/* Ends a sentence on how many share something. */
+/* Ends a sentence on how many ranks share a CPU or a GPU, with the same number for the others. */
 static void add_elsewhere(struct text *text, struct evidence sharers)
 {
     if (!isnan(sharers.others))

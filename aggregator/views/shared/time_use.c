@@ -10,7 +10,7 @@ enum {
     NAMED_COUNT = 2
 };
 
-/* Of the ranks' time. */
+/* A smaller share of the ranks' time is not mentioned. */
 #define NOTABLE_SHARE 0.01
 
 static int compare_means(const void *left, const void *right)

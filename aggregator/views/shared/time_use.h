@@ -4,7 +4,7 @@
 
 #include "aggregator/summary/summary.h"
 
-/* "The time goes to solve (61%), assemble (20%) and MPI (4%)." */
+/* "MPI takes 4% of the time; 61% of the sampled work is in solve and 20% in assemble." */
 char *time_use_describe(const struct summary *summary);
 
 /* What all findings' cures would save together, and rankskew's own share if that is notable. */

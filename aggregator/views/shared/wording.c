@@ -48,8 +48,9 @@ static name_id name_cause(struct summary *summary, const struct place *place)
     return names_take(&summary->names, describe_activity(summary, place));
 }
 
-/* A region is the user's own word for the work, and so comes before the function. A role is more
- * than one function, and so may be a lead that nothing explains. */
+/* Whether the text begins with the sampled function's time, and not the activity's. A region is the
+ * user's own word for the work, and so comes first. A role is more than one function, and an
+ * unexplained lead may be too. */
 static bool opens_with_function(const struct finding *finding)
 {
     return finding->place.kind != PLACE_REGION && finding->kind != FINDING_ROLES &&
@@ -114,8 +115,8 @@ static struct phrase capital_ranks(const struct summary *summary, const struct f
     return ranks;
 }
 
-/* A finding about no one place may sum all that its ranks did but wait, their transfers included.
- * That shows as a time above theirs outside calls, which the tables give. */
+/* Whether the time includes the ranks' transfers. A finding without one place may sum all that its
+ * ranks did except waiting, and then exceeds the time outside calls that the tables give. */
 static bool includes_calls(const struct summary *summary, const struct finding *finding,
                            double time_ns)
 {

@@ -102,7 +102,8 @@ static void print_extremes(const struct terminal *terminal, const struct summary
 /* Ranks that caused this share of what the worst one did are named with it. */
 #define TIED_SHARE 0.98
 
-/* From the causes, because in a narrowed summary the late rank may have no row. */
+/* Adds who caused the most waiting. It sums the causes, because in a narrowed summary the late rank
+ * may have no row. */
 static void add_worst(struct text *line, const struct summary *summary)
 {
     uint64_t most_ns = 0;
@@ -158,7 +159,8 @@ static void print_waiting(const struct terminal *terminal, const struct summary 
     free(line.data);
 }
 
-/* The end of MPI lies outside the window. It is shown from this long, and this share of that. */
+/* MPI_Finalize lies outside the window. It gets a line if it exceeds this time, and this share of
+ * the window. */
 #define NOTABLE_END_NS (100 * NS_PER_MS)
 #define NOTABLE_END_SHARE 0.05
 

@@ -122,7 +122,7 @@ static void print_section(const struct terminal *terminal, const struct summary 
     }
 }
 
-/* By printing it to memory, so that the count cannot differ from what is then shown. */
+/* Prints the section to memory, so that the count cannot differ from what is then shown. */
 static size_t count_lines(struct terminal terminal, const struct summary *summary,
                           enum section section, size_t items)
 {

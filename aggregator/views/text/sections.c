@@ -45,7 +45,7 @@ void sections_heading(const struct terminal *terminal, const struct summary *sum
     free(line.data);
 }
 
-/* A state, and a finding that quotes it, name an unfinished kernel in full. */
+/* Prints a text that may quote the state's unfinished kernel, with that kernel's name shortened. */
 static void print_with_state(const struct terminal *terminal, const struct summary *summary,
                              const char *lead, const char *text, const struct state_row *state,
                              size_t line_limit)

@@ -57,7 +57,8 @@ static struct phrase share_of(const struct spread *spread, const spread_vector *
     return phrase;
 }
 
-/* A few samples are uneven by chance. Returns how many rows rest on more, or else 1. */
+/* Moves the rows with a notable share of the time to the front, since a few samples are uneven by
+ * chance. Returns how many those are, but at least 1. */
 static size_t move_weighty_ahead(spread_vector *spreads)
 {
     const double least_share = 0.02;

@@ -33,7 +33,8 @@ static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_Locat
     return OTF2_FLUSH;
 }
 
-/* Refused a second chunk, a writer flushes its first. By itself it would hold 128 MiB. */
+/* Gives each of OTF2's writers one chunk of memory. When refused a second, the writer flushes the
+ * first. By itself it would hold 128 MiB. */
 static void *give_one_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location,
                             void **held, uint64_t bytes)
 {

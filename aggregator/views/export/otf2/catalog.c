@@ -59,7 +59,8 @@ static OTF2_Paradigm paradigm_of_call(const struct archive *archive, const struc
 
 static OTF2_RegionRole role_of_call(const struct archive *archive, const struct slice *slice)
 {
-    /* The kind of a collective call does not tell what it is about. */
+    /* Collective calls on files and windows have the kind of any collective, so the name must tell.
+     */
     const char *name = summary_text(archive->job->summary, slice->name);
     if (strncmp(name, "MPI_File_", strlen("MPI_File_")) == 0)
         return OTF2_REGION_ROLE_FILE_IO;

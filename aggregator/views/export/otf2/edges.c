@@ -12,7 +12,7 @@ static uint64_t key_of(const struct message_end *end)
                    (uint64_t)end->time_ns);
 }
 
-/* Returns the count before. */
+/* Adds 1 to the key's count, and returns the count that it had before. */
 static uint64_t count_up(struct map *counts, uint64_t key)
 {
     uint64_t count = map_get(counts, key);
