@@ -33,8 +33,8 @@ static void index_lists(struct open_blame *blame)
     VECTOR_EACH (state, blame->summary->states) {
         if (map_get(&blame->places, state->waits_for))
             continue;
-        struct awaited_ranks *list = VECTOR_ADD(blame->lists);
-        map_set(&blame->places, state->waits_for, blame->lists.count);
+        struct awaited_ranks *list = &blame->lists[blame->list_count++];
+        map_set(&blame->places, state->waits_for, blame->list_count);
         list->all = read_ranks(blame->summary, state->waits_for);
         VECTOR_EACH (rank, list->all) {
             if (open_blame_finding(blame, *rank) >= 0)
@@ -61,7 +61,7 @@ static void follow_chains(struct open_blame *blame)
             blame->chain_ends[index] = index + 1;
             *VECTOR_ADD(chain) = index;
             const struct state_row *late = states_find(summary, states[index].late);
-            if (late && !blame->lists.items[place_of_list(blame, &states[index])].named.count)
+            if (late && !blame->lists[place_of_list(blame, &states[index])].named.count)
                 index = (size_t)(late - states);
         }
         size_t end = blame->chain_ends[index];
@@ -73,8 +73,10 @@ static void follow_chains(struct open_blame *blame)
 
 struct open_blame open_blame_create(const struct summary *summary)
 {
-    struct open_blame blame = {.summary = summary,
-                               .chain_ends = memory_array(summary->states.count, sizeof(size_t))};
+    struct open_blame blame = {
+        .summary = summary,
+        .lists = memory_array(summary->states.count, sizeof(struct awaited_ranks)),
+        .chain_ends = memory_array(summary->states.count, sizeof(size_t))};
     index_findings(&blame);
     index_lists(&blame);
     follow_chains(&blame);
@@ -83,11 +85,11 @@ struct open_blame open_blame_create(const struct summary *summary)
 
 void open_blame_clear(struct open_blame *blame)
 {
-    VECTOR_EACH (list, blame->lists) {
-        free(list->all.items);
-        free(list->named.items);
+    for (size_t list = 0; list < blame->list_count; list++) {
+        free(blame->lists[list].all.items);
+        free(blame->lists[list].named.items);
     }
-    free(blame->lists.items);
+    free(blame->lists);
     free(blame->chain_ends);
     map_clear(&blame->findings);
     map_clear(&blame->places);
@@ -101,7 +103,7 @@ ptrdiff_t open_blame_finding(const struct open_blame *blame, int32_t rank)
 
 const rank_vector *open_blame_awaited(const struct open_blame *blame, const struct state_row *state)
 {
-    return &blame->lists.items[place_of_list(blame, state)].all;
+    return &blame->lists[place_of_list(blame, state)].all;
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -128,19 +130,19 @@ charge_vector open_blame_charges(const struct open_blame *blame, const bool *is_
     const struct summary *summary = blame->summary;
     charge_vector charges = {0};
     struct map places = {0};
-    int64_t *shared_ns = memory_array(blame->lists.count, sizeof *shared_ns);
+    int64_t *shared_ns = memory_array(blame->list_count, sizeof *shared_ns);
     for (size_t index = 0; index < summary->states.count; index++) {
         const struct state_row *state = &summary->states.items[index];
         if (!state->waited_ns || state->culprit < 0 || (is_counted && !is_counted[index]))
             continue;
         size_t list = place_of_list(blame, &summary->states.items[blame->chain_ends[index] - 1]);
-        if (has_rank(&blame->lists.items[list].named, state->culprit))
+        if (has_rank(&blame->lists[list].named, state->culprit))
             shared_ns[list] += state->waited_ns;
         else
             add_charge(&charges, &places, state->culprit, state->waited_ns);
     }
-    for (size_t list = 0; list < blame->lists.count; list++) {
-        const rank_vector *named = &blame->lists.items[list].named;
+    for (size_t list = 0; list < blame->list_count; list++) {
+        const rank_vector *named = &blame->lists[list].named;
         for (size_t index = 0; shared_ns[list] && index < named->count; index++)
             add_charge(&charges, &places, named->items[index],
                        open_blame_share_ns(shared_ns[list], index, named->count));

@@ -18,7 +18,8 @@ struct open_blame {
     const struct summary *summary;
     struct map findings; /* from a rank to 1 + the index of the hang that names it */
     struct map places;   /* from a list's name to 1 + its place in `lists` */
-    VECTOR(struct awaited_ranks) lists;
+    struct awaited_ranks *lists;
+    size_t list_count;
     size_t *chain_ends; /* for each state, 1 + the state at which its chain of late ranks ends */
 };
 
