@@ -29,6 +29,10 @@ static const struct flag *list_flags(void)
          "the one that suits the launcher"},
         {"no-timeline", 0, NULL, "store only the report's tables, which is faster and far smaller",
          NULL},
+        {"max-events", 0, "N",
+         "of a job with a --budget, analyse only about that many calls, kernels and samples, such "
+         "as 50M",
+         "all"},
         {"clean", 0, NULL, "then remove the step's rank files, if job.h5 holds all of them", NULL},
         {"ended", 0, NULL, "with --clean: the job is over, even if its files do not show that",
          NULL},
@@ -43,6 +47,7 @@ static int read_flags(const struct command_line *line, struct merge_request *req
 {
     const char *workers = cli_value(line, "workers");
     const char *memory = cli_value(line, "memory");
+    const char *events = cli_value(line, "max-events");
     char *end = NULL;
     long long count = workers ? strtoll(workers, &end, 10) : 0;
     request->workers = (uint32_t)count;
@@ -60,6 +65,10 @@ static int read_flags(const struct command_line *line, struct merge_request *req
     if (memory && request->memory_bytes < MERGE_LEAST_MEMORY_BYTES) {
         error_format(error, "--memory: '%s' is less than %s", memory,
                      text_size(MERGE_LEAST_MEMORY_BYTES).words);
+        return EXIT_USAGE;
+    }
+    if (events && !quantity_parse_count(events, &request->max_events, error)) {
+        error_prefix(error, "--max-events");
         return EXIT_USAGE;
     }
     request->omits_timeline = cli_value(line, "no-timeline");
@@ -101,6 +110,16 @@ static int clean(const struct command_line *line, struct merge_request request,
     return EXIT_DONE;
 }
 
+/* Each gap adds a few rows to those that were counted, so a small excess is usual. */
+static void tell_of_excess(const struct merge_request *request, const struct merged *merged)
+{
+    uint64_t events = (uint64_t)merged->summary->facts.events;
+    if (request->max_events && !merged->is_stored && events > request->max_events / 2 * 3)
+        printf("It has %llu events, more than --max-events: a merge takes at least two windows and "
+               "the end, and all of a file without a budget\n",
+               (unsigned long long)events);
+}
+
 static int lead(const struct command_line *line, struct merge_request *request)
 {
     struct merged merged;
@@ -113,6 +132,7 @@ static int lead(const struct command_line *line, struct merge_request *request)
     char *path = terminal_escape(merged.job_path);
     printf("%s %s\n", merged.is_stored ? "Already merged into" : "Wrote", path);
     free(path);
+    tell_of_excess(request, &merged);
     if (cli_value(line, "clean"))
         status = clean(line, *request, &merged);
     merged_clear(&merged);

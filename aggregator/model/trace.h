@@ -106,6 +106,7 @@ struct process {
      * where the last gap in its calls ends. */
     int64_t window_period_ns;
     int64_t thinned_until_ns;
+    uint64_t unread_events; /* that its file has, and `merge --max-events` left out */
 
     /* The pointers are NULL for another worker's process. */
     struct event *events;

@@ -24,7 +24,7 @@ static bool is_closed(const struct source *source)
     char *path = memory_format("%s" RANKFILE_SUFFIX, source->stem);
     if (rankreader_open(path, &reader, NULL) == H5_OURS && reader->has_pages) {
         struct pagefile file;
-        if (pagefile_read(&file, reader))
+        if (pagefile_read(&file, reader, 0))
             last = file.state.batch->commit;
         pagefile_clear(&file);
     } else if (reader && !rankreader_commit(reader, reader->commit_count - 1, &last)) {
@@ -67,6 +67,8 @@ static bool check_run(const struct step *step, const struct merged *merged, stru
 {
     if (merged->summary->facts.source_fingerprint != (int64_t)step->fingerprint)
         return FAIL(error, CHANGED);
+    if (merged->summary->facts.unread_events)
+        return FAIL(error, "they hold windows that --max-events left out");
     return check_all_taken(step, merged->summary, error) && readback_check(merged->job_path, error);
 }
 

@@ -157,12 +157,12 @@ struct summary *driver_lead(const struct merge_request *request, struct step *st
     bool forks = !request->team;
     struct team *team =
         forks ? team_fork(choose_workers(request, step), driver_follow) : request->team;
-    struct orders orders = {
-        {team, request->writer, request->scratch ? request->scratch : scratch, request->run},
-        step,
-        spill_bytes_each(request, step, forks ? team->size : 1),
-        draft,
-        request->omits_timeline};
+    struct orders orders = {{team, request->writer, request->scratch ? request->scratch : scratch,
+                             request->run, request->max_events},
+                            step,
+                            spill_bytes_each(request, step, forks ? team->size : 1),
+                            draft,
+                            request->omits_timeline};
     give_orders(&orders);
     bool written = false;
     struct summary *summary = work(&orders, &written, error);

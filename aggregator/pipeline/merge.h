@@ -32,6 +32,7 @@ struct merge_request {
     uint32_t workers;
     uint64_t memory_bytes;
     const char *scratch; /* for working data */
+    uint64_t max_events; /* to read from files with a budget */
     bool omits_timeline;
     bool needs_only_summary; /* so that a job.h5 without a timeline will do */
 };

@@ -131,9 +131,11 @@ static void describe_job(struct trace *trace, const struct step *step)
     snprintf(facts->job, sizeof facts->job, "%s", trace_text(trace, first->job));
     snprintf(facts->command, sizeof facts->command, "%s", trace_text(trace, first->command));
     facts->source_fingerprint = (int64_t)step->fingerprint;
-    VECTOR_EACH (process, trace->processes)
+    VECTOR_EACH (process, trace->processes) {
         facts->events +=
             (int64_t)(process->event_count + process->device_event_count + process->sample_count);
+        facts->unread_events += (int64_t)process->unread_events;
+    }
 }
 
 struct trace *load_step(struct step *step, const struct load_settings *settings,

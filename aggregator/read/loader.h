@@ -166,8 +166,9 @@ bool rows_take_mark(struct loader *loader, const struct signature_row *row, int6
 /* source.c. Takes what a commit says of the process as a whole. */
 void source_take_ending(struct loader *loader, const struct commit_row *commit);
 
-/* budget/budgeted.c. In place of the commits; the step has that many `sources`. False if the file
- * is damaged. */
-bool budgeted_take(struct loader *loader, struct rankreader *reader, size_t sources);
+/* budget/budgeted.c. In place of the commits; the step has that many `sources`, which share
+ * `max_events` unless that is 0. False if the file is damaged. */
+bool budgeted_take(struct loader *loader, struct rankreader *reader, size_t sources,
+                   uint64_t max_events);
 
 #endif

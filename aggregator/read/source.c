@@ -199,7 +199,7 @@ static bool is_sane(const struct identity *identity)
 }
 
 static void take_parts(struct trace *trace, struct step *step, size_t source,
-                       const struct parts *parts)
+                       const struct parts *parts, uint64_t max_events)
 {
     const char *stem = step->sources.items[source].stem;
     const struct identity *identity = parts->tail ? &parts->tail->identity : &parts->file->identity;
@@ -220,7 +220,7 @@ static void take_parts(struct trace *trace, struct step *step, size_t source,
         parts->tail ? (uint64_t)identity->follows_commits : parts->file->commit_count;
     loader.process->has_budget = parts->file && parts->file->has_pages;
     bool whole = loader.process->has_budget
-                     ? budgeted_take(&loader, parts->file, step->sources.count)
+                     ? budgeted_take(&loader, parts->file, step->sources.count, max_events)
                      : take_part(&loader, parts->file, commit_count, !parts->tail) &&
                            (!parts->tail ||
                             take_part(&loader, parts->tail, parts->tail->commit_count, true));
@@ -249,7 +249,7 @@ bool source_load(struct trace *trace, struct step *step, size_t source,
     struct parts parts = {0};
     bool loaded = open_parts(trace, &step->sources.items[source], settings, &parts, error);
     if (parts.file || parts.tail)
-        take_parts(trace, step, source, &parts);
+        take_parts(trace, step, source, &parts, settings->max_events);
     rankreader_close(parts.file);
     rankreader_close(parts.tail);
     return loaded;

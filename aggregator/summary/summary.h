@@ -29,6 +29,7 @@ struct job_facts {
     int64_t events;
     int64_t source_fingerprint;
     int64_t lacks_timeline;
+    int64_t unread_events; /* that the rank files have, and `merge --max-events` left out */
     int64_t matched_messages;
     int64_t unmatched_sends;
     int64_t unmatched_receives;

@@ -437,6 +437,7 @@ const struct h5_column job_fact_fields[] = {
     H5_COLUMN(events, COLUMN_I64),
     H5_COLUMN(source_fingerprint, COLUMN_I64),
     H5_OPTIONAL_COLUMN(lacks_timeline, COLUMN_I64, NULL),
+    H5_OPTIONAL_COLUMN(unread_events, COLUMN_I64, NULL),
     H5_COLUMN(matched_messages, COLUMN_I64),
     H5_COLUMN(unmatched_sends, COLUMN_I64),
     H5_COLUMN(unmatched_receives, COLUMN_I64),

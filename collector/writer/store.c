@@ -82,13 +82,14 @@ static void *extend_batch(struct store *store, size_t bytes)
     return memset((char *)store->batch + used, 0, bytes);
 }
 
-void store_pack_chunk(struct store *store, enum rankfile_table table)
+/* HDF5 takes only whole chunks. A piece is read by rankskew alone, and needs no padding. */
+static void pack_chunk(struct store *store, enum rankfile_table table, bool is_padded)
 {
     struct store_table *source = &store->tables[table];
     struct chunk_rows rows = {.data = source->rows,
                               .row_bytes = source->row_bytes,
                               .count = source->staged,
-                              .chunk_rows = source->chunk_rows};
+                              .chunk_rows = is_padded ? source->chunk_rows : source->staged};
     if (table == TABLE_SIGNATURES && store->see_signatures)
         store->see_signatures(store->context, (const void *)source->rows, source->staged);
     size_t packed_bytes = 0;
@@ -101,6 +102,11 @@ void store_pack_chunk(struct store *store, enum rankfile_table table)
     }
     store->lacks_memory |= !chunk;
     source->staged = 0;
+}
+
+void store_pack_chunk(struct store *store, enum rankfile_table table)
+{
+    pack_chunk(store, table, true);
 }
 
 void store_define(struct store *store, const struct definition_row *row, const char *text)
@@ -134,6 +140,10 @@ static struct batch *seal(struct store *store, const struct commit_row *commit, 
 
 struct batch *store_take(struct store *store, const struct commit_row *commit, uint64_t number)
 {
+    for (enum rankfile_table table = 0; table < TABLE_COUNT; table++) {
+        if (store->tables[table].staged)
+            pack_chunk(store, table, false);
+    }
     const struct batch *batch = seal(store, commit, number);
     struct batch *copy = batch ? malloc(batch->bytes) : NULL;
     if (copy)

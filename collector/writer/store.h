@@ -54,8 +54,8 @@ void store_define(struct store *store, const struct definition_row *row, const c
 
 bool store_has_uncommitted(const struct store *store);
 
-/* In place of a commit: returns the rows as a batch, which the caller frees. NULL without memory.
- */
+/* In place of a commit: returns the rows as a piece of a budget, which the caller frees. NULL
+ * without memory. */
 struct batch *store_take(struct store *store, const struct commit_row *commit, uint64_t number);
 
 /* Hands on a batch that was made elsewhere. */

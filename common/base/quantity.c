@@ -23,6 +23,8 @@ static const struct unit time_units[] = {
     {NULL, 0},
 };
 
+static const struct unit count_units[] = {
+    {" ", 1}, {"k ", 1e3}, {"m ", 1e6}, {"g ", 1e9}, {NULL, 0}};
 static const struct unit percent_units[] = {{"% ", 0.01}, {NULL, 0}};
 static const struct unit no_units[] = {{" ", 1}, {NULL, 0}};
 
@@ -94,6 +96,15 @@ static bool parse(const char *text, const struct unit *units, const char *expect
 bool quantity_parse_number(const char *text, double *number, struct error *error)
 {
     return parse(text, no_units, "a number such as 10 or 0.5", number, error);
+}
+
+bool quantity_parse_count(const char *text, uint64_t *count, struct error *error)
+{
+    double value = 0;
+    if (!parse(text, count_units, "a count such as 500k or 50M", &value, error))
+        return false;
+    *count = (uint64_t)value;
+    return *count || FAIL(error, "'%s' is less than 1", text);
 }
 
 bool quantity_parse_size(const char *text, uint64_t *bytes, struct error *error)

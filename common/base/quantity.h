@@ -7,6 +7,9 @@
 /* "10", "0.5". */
 bool quantity_parse_number(const char *text, double *number, struct error *error);
 
+/* "1", "500k", "1.5M", "2G". Every prefix is a power of 1000. */
+bool quantity_parse_count(const char *text, uint64_t *count, struct error *error);
+
 /* "4096", "64k", "64M", "64 MiB", "1.5GB". Every prefix is a power of 1024. */
 bool quantity_parse_size(const char *text, uint64_t *bytes, struct error *error);
 

@@ -39,8 +39,8 @@ enum standing {
 /* False if the file has none. */
 bool claim_read(const char *path, struct claim *claim);
 
-/* Each piece is a batch. Those of one kind are numbered from 0, and a merge reads the kinds in this
- * order. */
+/* Each piece is a batch, whose chunks are not padded to their full number of rows. Those of one
+ * kind are numbered from 0, and a merge reads the kinds in this order. */
 enum piece_kind {
     PIECE_DEFINITIONS,
     PIECE_FRAMES,
@@ -71,6 +71,19 @@ static inline bool piece_is_open(const struct batch *batch)
 static inline uint64_t piece_number_of(const struct batch *batch)
 {
     return batch->number >> 8;
+}
+
+#define PIECE_LONGEST_PERIOD_NS (INT64_C(1) << 56)
+
+/* How far a piece begins behind the last mark, or 0 if it holds one. A mark is a moment at which
+ * the wall clock is a multiple of the period, which is a power of two. */
+static inline int64_t piece_offset_ns(int64_t first_ns, int64_t last_ns, int64_t wall_lead_ns,
+                                      int64_t period_ns)
+{
+    uint64_t behind_ns = ((uint64_t)first_ns + (uint64_t)wall_lead_ns) & (uint64_t)(period_ns - 1);
+    return behind_ns + ((uint64_t)last_ns - (uint64_t)first_ns) >= (uint64_t)period_ns
+               ? 0
+               : (int64_t)behind_ns;
 }
 
 /* Kinds of definition that occur only in pages. */

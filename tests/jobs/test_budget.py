@@ -121,7 +121,8 @@ def test_a_hang_after_many_windows_is_named_while_it_lasts_and_after_a_kill_of_a
         kill_with_ranks(job)
         finish(job, status=None)
     assert_within_budget(output)
-    for found in (live, report(output)):
+    run(RANKSKEW, "merge", output, "--max-events", "1", "-o", output / "least.h5")
+    for found in (live, report(output), report(output / "least.h5")):
         (hang,) = [one for one in own_findings(found) if one["kind"] == "never_arrived"]
         assert hang["ranks"] == [1] and "sleep_for" in hang["path"]
         assert "in MPI_Barrier" in found["states"][0]["doing"]

@@ -32,11 +32,11 @@ def differences(first_path, second_path):
                                            equal_nan=first[name].dtype.kind == "f"))
 
 
-def assert_workers_agree(output, *counts):
+def assert_workers_agree(output, *counts, flags=()):
     """Each of those numbers of workers writes the job.h5 that one does."""
     with tempfile.TemporaryDirectory() as directory:
         paths = {count: Path(directory) / f"{count}.h5" for count in (1, *counts)}
         for count, path in paths.items():
-            run(RANKSKEW, "merge", output, "--workers", count, "-o", path)
+            run(RANKSKEW, "merge", output, *flags, "--workers", count, "-o", path)
         assert {count: differences(paths[1], paths[count]) for count in counts} == {
             count: [] for count in counts}

@@ -22,6 +22,15 @@ static void sizes(void **state)
     }
 }
 
+static void counts(void **state)
+{
+    (void)state;
+    uint64_t count = 0;
+    assert_true(quantity_parse_count("7", &count, NULL) && count == 7);
+    assert_true(quantity_parse_count(" 1.5 M ", &count, NULL) && count == 1500000);
+    assert_true(quantity_parse_count("2g", &count, NULL) && count == 2000000000);
+}
+
 static void times(void **state)
 {
     (void)state;
@@ -61,6 +70,8 @@ static bool parse_as(char kind, const char *text, struct error *error)
     switch (kind) {
     case 's':
         return quantity_parse_size(text, &(uint64_t){0}, error);
+    case 'c':
+        return quantity_parse_count(text, &(uint64_t){0}, error);
     case 't':
         return quantity_parse_time(text, &(int64_t){0}, error);
     case '%':
@@ -78,25 +89,17 @@ static void a_refusal_quotes_the_text_and_says_why(void **state)
         const char *text;
         const char *reason;
     } cases[] = {
-        {'s', "", "not a size"},
-        {'s', "M", "not a size"},
-        {'s', ".", "not a size"},
-        {'s', "4 M B", "not a size"},
-        {'s', "1.2.3k", "not a size"},
-        {'s', "0x10", "not a size"},
-        {'s', "4Mbit", "not a size"},
-        {'s', "-4M", "negative"},
-        {'s', "1,5G", "comma"},
-        {'s', "99999999T", "too large"},
-        {'t', "5", "no unit"},
-        {'t', "5m", "not a time"},
-        {'t', "1:30", "not a time"},
-        {'t', "9999999h", "too large"},
-        {'%', "50", "no unit"},
-        {'n', "nan", "not a number"},
-        {'n', "1e3", "not a number"},
-        {'n', "10k", "not a number"},
-        {'s', "0.5", "less than a byte"},
+        {'s', "", "not a size"},       {'s', "M", "not a size"},
+        {'s', ".", "not a size"},      {'s', "4 M B", "not a size"},
+        {'s', "1.2.3k", "not a size"}, {'s', "0x10", "not a size"},
+        {'s', "4Mbit", "not a size"},  {'s', "-4M", "negative"},
+        {'s', "1,5G", "comma"},        {'s', "99999999T", "too large"},
+        {'t', "5", "no unit"},         {'t', "5m", "not a time"},
+        {'t', "1:30", "not a time"},   {'t', "9999999h", "too large"},
+        {'%', "50", "no unit"},        {'n', "nan", "not a number"},
+        {'n', "1e3", "not a number"},  {'n', "10k", "not a number"},
+        {'c', "0", "less than 1"},     {'c', "50MB", "not a count"},
+        {'c', "50,000", "comma"},      {'s', "0.5", "less than a byte"},
     };
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
         struct error error = {""};
@@ -120,6 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes),
+        cmocka_unit_test(counts),
         cmocka_unit_test(times),
         cmocka_unit_test(numbers_and_percentages),
         cmocka_unit_test(a_refusal_quotes_the_text_and_says_why),

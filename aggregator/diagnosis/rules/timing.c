@@ -52,8 +52,16 @@ static double longest_phase_ns(const struct rule_context *context, double run_ns
                 PHASE_RUN_SHARE_WITH_LOSS * recorded_ns);
 }
 
+static double judged_ns(const struct trace *trace, struct phase phase)
+{
+    struct interval time = {(int64_t)phase.from_ns, (int64_t)phase.to_ns};
+    return (double)(time.end_ns - time.start_ns -
+                    intervals_overlap_ns(&trace->coverage.unjudged, time));
+}
+
 /* The shortest run of bins that holds most of the candidate's cost, beside an even share of what
- * other ranks cost, if that is short enough to be a phase. */
+ * other ranks cost, if that is short enough to be a phase. It must also hold few enough of a
+ * budget's windows, since only the other windows can show that the rest of the run was calm. */
 static struct phase find_phase(const struct rule_context *context)
 {
     const struct candidate *candidate = context->scope;
@@ -64,6 +72,7 @@ static struct phase find_phase(const struct rule_context *context)
     double run_ns = (double)(activities->end_ns - activities->start_ns);
     double bin_ns = run_ns / PHASE_BINS;
     double longest_ns = PHASE_COST_SHARE * longest_phase_ns(context, run_ns);
+    double longest_judged_ns = longest_ns / coverage_time_factor(context->trace);
     double background_ns = (before[PHASE_BINS] - candidate->cost_ns) / PHASE_BINS;
     for (size_t width = 1; (double)width * bin_ns < longest_ns; width++) {
         for (size_t first = 0; first + width <= PHASE_BINS; first++) {
@@ -71,7 +80,9 @@ static struct phase find_phase(const struct rule_context *context)
                 PHASE_COST_SHARE * candidate->cost_ns)
                 continue;
             double from_ns = (double)activities->start_ns + (double)first * bin_ns;
-            return (struct phase){true, from_ns, from_ns + (double)width * bin_ns};
+            struct phase phase = {true, from_ns, from_ns + (double)width * bin_ns};
+            if (judged_ns(context->trace, phase) < longest_judged_ns)
+                return phase;
         }
     }
     return (struct phase){0};

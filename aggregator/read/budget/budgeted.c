@@ -97,7 +97,8 @@ static void take_gaps(struct loader *loader, const struct pagefile *file)
         process->thinned_until_ns = calls->items[calls->count - 1].end_ns;
     process->has_dropped |= calls->count || file->reels[PIECE_DEVICE].lost.count;
     if (lost.count)
-        process->window_period_ns = min_i64(max_i64(file->period_ns, 1), INT64_C(1) << 56);
+        process->window_period_ns = file->period_ns;
+    process->unread_events = file->unread_events;
     free(lost.items);
 }
 
@@ -132,10 +133,11 @@ static bool take_pieces(struct loader *loader, struct rankreader *reader,
     return is_whole && rows_take_piece(loader, reader, file->state.batch);
 }
 
-bool budgeted_take(struct loader *loader, struct rankreader *reader, size_t sources)
+bool budgeted_take(struct loader *loader, struct rankreader *reader, size_t sources,
+                   uint64_t max_events)
 {
     struct pagefile file;
-    bool has_state = pagefile_read(&file, reader);
+    bool has_state = pagefile_read(&file, reader, max_events ? max_events / sources : UINT64_MAX);
     bool is_whole = has_state ? loader_is_plausible(loader, file.state.batch->commit.last_ns) &&
                                     take_pieces(loader, reader, &file)
                               : !reader->page_count;

@@ -1,5 +1,7 @@
 #include "aggregator/read/budget/pagefile.h"
 
+#include "aggregator/read/budget/sifting.h"
+
 #include <string.h>
 
 typedef VECTOR(struct batch *) piece_vector;
@@ -57,16 +59,34 @@ static struct found_piece read_notes(struct rankreader *reader, struct batch *ba
     return piece;
 }
 
+static int compare_losses(const void *left, const void *right)
+{
+    return COMPARE((uint64_t)((const struct definition_row *)left)->values[LOSS_FIRST_NUMBER],
+                   (uint64_t)((const struct definition_row *)right)->values[LOSS_FIRST_NUMBER]);
+}
+
+static int place_number(const void *key, const void *item)
+{
+    uint64_t number = *(const uint64_t *)key;
+    const int64_t *values = ((const struct definition_row *)item)->values;
+    return number < (uint64_t)values[LOSS_FIRST_NUMBER]
+               ? -1
+               : number > (uint64_t)values[LOSS_LAST_NUMBER];
+}
+
 static const struct definition_row *find_loss(const struct pagefile *file, enum piece_kind kind,
                                               uint64_t number)
 {
-    VECTOR_EACH (note, file->state.notes) {
-        if (note->kind == NOTED_LOSS && note->id == kind &&
-            number >= (uint64_t)note->values[LOSS_FIRST_NUMBER] &&
-            number <= (uint64_t)note->values[LOSS_LAST_NUMBER])
-            return note;
-    }
-    return NULL;
+    const struct found_reel *reel = &file->reels[kind];
+    return reel->losses.count ? bsearch(&number, reel->losses.items, reel->losses.count,
+                                        sizeof *reel->losses.items, place_number)
+                              : NULL;
+}
+
+static void sort_losses(struct pagefile *file)
+{
+    for (struct found_reel *reel = file->reels; reel < file->reels + PIECE_STATE; reel++)
+        VECTOR_SORT(reel->losses, compare_losses);
 }
 
 static bool counts(const struct pagefile *file, const struct batch *batch)
@@ -140,32 +160,88 @@ static bool take_state(struct pagefile *file, struct rankreader *reader, piece_v
     clear_piece(&file->state);
     file->state = read_notes(reader, *latest);
     *latest = batches->items[--batches->count];
+    for (struct found_reel *reel = file->reels; reel < file->reels + PIECE_STATE; reel++)
+        reel->losses.count = 0;
     VECTOR_EACH (note, file->state.notes) {
+        if (note->kind == NOTED_LOSS && note->id < PIECE_STATE)
+            *VECTOR_ADD(file->reels[note->id].losses) = *note;
         if (note->kind != NOTED_REEL || note->id >= PIECE_STATE)
             continue;
         file->reels[note->id].open_number = (uint64_t)note->values[REEL_OPEN_NUMBER];
-        file->period_ns = note->values[REEL_PERIOD_NS];
+        file->period_ns =
+            min_i64(max_i64(note->values[REEL_PERIOD_NS], 1), PIECE_LONGEST_PERIOD_NS);
     }
+    sort_losses(file);
     return true;
 }
 
-bool pagefile_read(struct pagefile *file, struct rankreader *reader)
+static void drop_stale(const struct pagefile *file, piece_vector *batches)
+{
+    size_t kept = 0;
+    VECTOR_EACH (batch, *batches) {
+        if (file->state.batch && counts(file, *batch))
+            batches->items[kept++] = *batch;
+        else
+            free(*batch);
+    }
+    batches->count = kept;
+}
+
+/* The open piece may be nearly empty, so a process that did not exit keeps one more for its hang.
+ */
+static struct sieve first_sieve(const struct pagefile *file, const struct identity *identity)
+{
+    struct sieve sieve = {.wall_lead_ns = identity->start_realtime_ns - identity->start_boottime_ns,
+                          .period_ns = file->period_ns,
+                          .reach_ns = file->period_ns};
+    bool has_exited = file->state.batch->commit.ending == ENDING_EXIT;
+    for (enum piece_kind kind = 0; kind < PIECE_STATE; kind++) {
+        uint64_t open_number = file->reels[kind].open_number;
+        sieve.end_number[kind] = open_number - (open_number && !has_exited);
+    }
+    return sieve;
+}
+
+/* Takes over the batches. */
+static void take_pieces(struct pagefile *file, struct rankreader *reader,
+                        const piece_vector *batches, uint64_t event_limit)
+{
+    struct sieve sieve = first_sieve(file, &reader->identity);
+    sifting_narrow(&sieve, batches->items, batches->count, event_limit);
+    file->period_ns = sieve.period_ns;
+    VECTOR_EACH (item, *batches) {
+        struct batch *batch = *item;
+        struct found_reel *reel = &file->reels[piece_kind_of(batch)];
+        if (sifting_keeps(&sieve, batch)) {
+            *VECTOR_ADD(reel->pieces) = read_notes(reader, batch);
+            continue;
+        }
+        int64_t number = (int64_t)piece_number_of(batch);
+        *VECTOR_ADD(reel->losses) =
+            (struct definition_row){.time_ns = batch->commit.last_ns,
+                                    .values = {[LOSS_FIRST_NUMBER] = number,
+                                               [LOSS_LAST_NUMBER] = number,
+                                               [LOSS_SINCE_NS] = batch->commit.base_ns}};
+        file->unread_events += sifting_count_events(batch);
+        free(batch);
+    }
+    sort_losses(file);
+}
+
+bool pagefile_read(struct pagefile *file, struct rankreader *reader, uint64_t event_limit)
 {
     size_t count = 0;
     struct page *pages = rankreader_pages(reader, &count);
     piece_vector batches = assemble(pages, count);
     free(pages);
-    *file = (struct pagefile){0};
+    *file = (struct pagefile){.period_ns = 1};
     /* A reader that a commit overtakes can see its state without its pieces. */
     while (take_state(file, reader, &batches) && !has_definitions(file, &batches))
         continue;
     bool has_state = file->state.batch;
-    VECTOR_EACH (batch, batches) {
-        if (has_state && counts(file, *batch))
-            *VECTOR_ADD(file->reels[piece_kind_of(*batch)].pieces) = read_notes(reader, *batch);
-        else
-            free(*batch);
-    }
+    drop_stale(file, &batches);
+    if (has_state)
+        take_pieces(file, reader, &batches, event_limit);
     free((void *)batches.items);
     for (enum piece_kind kind = 0; has_state && kind < PIECE_STATE; kind++) {
         struct found_reel *reel = &file->reels[kind];
@@ -184,6 +260,7 @@ void pagefile_clear(struct pagefile *file)
         VECTOR_EACH (piece, reel->pieces)
             clear_piece(piece);
         free(reel->pieces.items);
+        free(reel->losses.items);
         free(reel->lost.items);
     }
 }

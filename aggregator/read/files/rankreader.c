@@ -111,8 +111,9 @@ static const void *rows_of_piece(struct rankreader *reader, enum rankfile_table 
         return NULL;
     if (!reader->rows[table])
         reader->rows[table] = memory_resize(NULL, layout->chunk_rows, layout->row_bytes);
-    *count = chunk->rows;
-    return chunk_unpack(reader->codec, chunk + 1, chunk->packed_bytes, layout, *count,
+    struct h5_layout unpadded = *layout;
+    *count = unpadded.chunk_rows = chunk->rows;
+    return chunk_unpack(reader->codec, chunk + 1, chunk->packed_bytes, &unpadded, *count,
                         reader->rows[table])
                ? reader->rows[table]
                : NULL;

@@ -20,11 +20,10 @@ void windows_start(struct windows *windows, const struct identity *identity, uin
                          .most = (int64_t)min_u64(most, MOST_WINDOWS)};
 }
 
-/* How far the piece begins behind its mark; 0 if it holds one. */
 static int64_t offset_ns(const struct windows *windows, const struct piece *piece)
 {
-    int64_t behind_ns = (piece->first_ns + windows->wall_lead_ns) & (windows->period_ns - 1);
-    return behind_ns + (piece->last_ns - piece->first_ns) >= windows->period_ns ? 0 : behind_ns;
+    return piece_offset_ns(piece->first_ns, piece->last_ns, windows->wall_lead_ns,
+                           windows->period_ns);
 }
 
 bool windows_can_skip(const struct windows *windows, const struct reel *reel, int64_t until_ns)
