@@ -3,7 +3,7 @@
 #include "aggregator/diagnosis/placement.h"
 #include "aggregator/diagnosis/thresholds.h"
 
-bool contention_for_cpus(const struct trace *trace)
+static bool compete_for_cpus(const struct trace *trace)
 {
     size_t count = trace->summary->ranks.count;
     double *preemptions_hz = placement_counter(trace, "involuntary_context_switches");
@@ -24,7 +24,7 @@ bool contention_for_cpus(const struct trace *trace)
 }
 
 /* A collective's kernel spins through its rank's whole turn on the GPU. */
-bool contention_for_gpus(const struct trace *trace)
+static bool compete_for_gpus(const struct trace *trace)
 {
     double *sharers = placement_ranks_per_device(trace);
     bool is_general = true;
@@ -35,4 +35,13 @@ bool contention_for_gpus(const struct trace *trace)
     }
     free(sharers);
     return is_general;
+}
+
+enum contention contention_find(const struct trace *trace)
+{
+    if (trace->summary->ranks.count < 2)
+        return CONTENTION_NONE;
+    if (compete_for_cpus(trace))
+        return CONTENTION_FOR_CPUS;
+    return compete_for_gpus(trace) ? CONTENTION_FOR_GPUS : CONTENTION_NONE;
 }

@@ -5,7 +5,12 @@
 
 #include "aggregator/model/trace.h"
 
-bool contention_for_cpus(const struct trace *trace);
-bool contention_for_gpus(const struct trace *trace);
+enum contention {
+    CONTENTION_NONE,
+    CONTENTION_FOR_CPUS, /* and perhaps for GPUs too */
+    CONTENTION_FOR_GPUS,
+};
+
+enum contention contention_find(const struct trace *trace);
 
 #endif

@@ -1,6 +1,5 @@
 #include "aggregator/diagnosis/diagnosis.h"
 
-#include "aggregator/diagnosis/contention.h"
 #include "aggregator/diagnosis/late.h"
 #include "aggregator/diagnosis/whole/whole.h"
 
@@ -9,9 +8,10 @@ void diagnosis_run(struct trace *trace, const struct activities *activities,
 {
     struct ledger ledger;
     ledger_open(&ledger, trace, activities, kernels, cures);
-    if (ledger.is_contended)
-        findings_add_note(ledger.summary,
-                          contention_for_cpus(trace) ? NOTE_CONTENDED_CPUS : NOTE_CONTENDED_GPUS);
+    if (ledger_is_contended(&ledger))
+        findings_add_note(ledger.summary, ledger.contention == CONTENTION_FOR_CPUS
+                                              ? NOTE_CONTENDED_CPUS
+                                              : NOTE_CONTENDED_GPUS);
     /* These explain waiting that would otherwise read as a lead of some ranks. */
     holds_find(&ledger);
     cores_find(&ledger);

@@ -34,9 +34,10 @@ static bool is_doubtful_call(const struct ledger *ledger, const struct candidate
                              enum finding_kind kind)
 {
     if (ledger->open.all.items[candidate->activity].kind != ACTIVITY_CALL || candidate->part.name ||
-        kind == FINDING_IO || (kind == FINDING_PREEMPTED && !ledger->is_contended))
+        kind == FINDING_IO || (kind == FINDING_PREEMPTED && !ledger_is_contended(ledger)))
         return false;
-    return ledger->is_contended || ledger_share(ledger, candidate->cost_ns) < IN_CALL_SHARE ||
+    return ledger_is_contended(ledger) ||
+           ledger_share(ledger, candidate->cost_ns) < IN_CALL_SHARE ||
            ledger_has_kind(ledger, FINDING_LATENCY_BOUND) ||
            ledger_has_kind(ledger, FINDING_BANDWIDTH_BOUND);
 }

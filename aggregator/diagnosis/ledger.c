@@ -1,7 +1,6 @@
 #include "aggregator/diagnosis/ledger.h"
 
 #include "aggregator/analysis/coverage/coverage.h"
-#include "aggregator/diagnosis/contention.h"
 #include "aggregator/diagnosis/culprit.h"
 #include "aggregator/diagnosis/thresholds.h"
 
@@ -43,8 +42,7 @@ void ledger_open(struct ledger *ledger, struct trace *trace, const struct activi
         .summary = summary,
         .open = *activities,
         .cures = cures,
-        .is_contended =
-            summary->ranks.count > 1 && (contention_for_cpus(trace) || contention_for_gpus(trace)),
+        .contention = contention_find(trace),
         .is_named = memory_array(summary->ranks.count, sizeof(bool)),
     };
     ledger->open.usages = (__typeof__(ledger->open.usages)){0};
@@ -101,7 +99,8 @@ static bool may_have_waited(const struct ledger *ledger, const struct candidate 
 static bool is_large(const struct ledger *ledger, const struct candidate *candidate)
 {
     bool is_own_doing = leads_in_cpu_time(candidate) || candidate_pauses(candidate);
-    const struct threshold *threshold = ledger->is_contended && !is_own_doing ? &contended : &usual;
+    const struct threshold *threshold =
+        ledger_is_contended(ledger) && !is_own_doing ? &contended : &usual;
     double share = ledger_share(ledger, candidate->cost_ns);
     if (!candidate->ranks.count || may_have_waited(ledger, candidate) ||
         candidate->cost_ns < LEAST_COST_PER_RANK_NS * (double)ledger->summary->ranks.count)
@@ -172,6 +171,21 @@ static struct place locate(const struct activity *activity, const struct candida
     return place;
 }
 
+/* A pool goes by the name of the program's own code, but may have calls among its members. */
+static void add_time_in_calls(const struct ledger *ledger, const struct candidate *pool,
+                              struct finding *finding)
+{
+    double calls_ns = 0;
+    VECTOR_EACH (usage, ledger->open.usages) {
+        if (pool->is_member[usage->activity] && pool->is_late[job_row(&ledger->job, usage->rank)] &&
+            ledger->open.all.items[usage->activity].kind == ACTIVITY_CALL)
+            calls_ns += (double)usage->time_ns;
+    }
+    if (calls_ns > 0)
+        finding_add_evidence(finding, QUANTITY_TIME_IN_CALLS, calls_ns / (double)pool->ranks.count,
+                             NAN);
+}
+
 void ledger_describe(const struct ledger *ledger, const struct candidate *candidate,
                      struct finding *finding)
 {
@@ -179,6 +193,8 @@ void ledger_describe(const struct ledger *ledger, const struct candidate *candid
     finding->cost_ns = llround(candidate->cost_ns);
     finding_add_evidence(finding, QUANTITY_TIME, candidate->time_ns.late,
                          candidate->lateness == LATE_ALWAYS ? candidate->time_ns.others : NAN);
+    if (candidate->is_pool)
+        add_time_in_calls(ledger, candidate, finding);
     if (candidate->part.path)
         add_culprit_time(&ledger->job, candidate, finding);
 }
@@ -191,7 +207,7 @@ static bool is_beyond_doubt(const struct ledger *ledger, const struct finding *f
         summary->narrowing.judged_ns > 0 || (int64_t)summary->ranks.count == summary->facts.size;
     VECTOR_EACH (row, summary->ranks)
         is_whole &= !row->dropped && !coverage_lacks_calls(row);
-    return is_whole && !ledger->is_contended &&
+    return is_whole && !ledger_is_contended(ledger) &&
            ledger_share(ledger, (double)finding->cost_ns) >= CONFIDENT_COST_SHARE &&
            (!explained || explained->value >= CONFIDENT_EXPLAINS_SHARE);
 }

@@ -4,6 +4,7 @@
 
 #include "aggregator/analysis/replay/predictions.h"
 #include "aggregator/diagnosis/candidate.h"
+#include "aggregator/diagnosis/contention.h"
 
 struct ledger {
     struct profiled_job job;
@@ -11,11 +12,16 @@ struct ledger {
     struct activities open; /* the job's, with usages of its own that lack what findings took */
     cure_vector *cures;
     double judged_ns; /* of all ranks together */
-    bool is_contended;
+    enum contention contention;
     bool is_restless; /* most ranks are late now and then */
     bool has_noise;   /* which is told once */
     bool *is_named;   /* for each rank's row: a finding has named it */
 };
+
+static inline bool ledger_is_contended(const struct ledger *ledger)
+{
+    return ledger->contention != CONTENTION_NONE;
+}
 
 /* A finding in the making. */
 struct verdict {

@@ -50,4 +50,16 @@ static inline uint64_t location_stream_of(const struct device_event *operation)
     return map_pair((uint32_t)operation->device, operation->queue);
 }
 
+/* When an operation could have started: at its launch, or at the end of the one before it on its
+ * stream. Call it for each operation that has run, in their order, with one map that starts empty.
+ */
+static inline int64_t location_ready_ns(struct map *free_since_ns,
+                                        const struct device_event *operation)
+{
+    uint64_t stream = location_stream_of(operation);
+    int64_t ready_ns = max_i64(operation->launch_ns, (int64_t)map_get(free_since_ns, stream));
+    map_set(free_since_ns, stream, (uint64_t)operation->end_ns);
+    return ready_ns;
+}
+
 #endif

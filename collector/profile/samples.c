@@ -134,7 +134,8 @@ static void take_task(struct samples *samples, const struct task_event *event)
 /* A stack that is lost leaves the record of calls whole, so it is no dropped record. */
 static void store_losses(struct samples *samples, bool is_last)
 {
-    static const struct series_spec spec = {"lost_stacks", "", SCOPE_RANK, COUNTER_TOTAL};
+    static const struct series_spec spec = {COUNTER_NAME_LOST_STACKS, "", SCOPE_RANK,
+                                            COUNTER_TOTAL};
     if (samples->lost_stacks == samples->lost_stored)
         return;
     int64_t now_ns = boottime_ns();

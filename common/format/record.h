@@ -185,6 +185,10 @@ enum counter_kind {
     COUNTER_SPENT = 5,
 };
 
+/* The one COUNTER_TOTAL whose growth counts only from the start of the rank's window. Most stacks
+ * are lost while the writer starts, and those would have been in no figure. */
+#define COUNTER_NAME_LOST_STACKS "lost_stacks"
+
 enum thread_state {
     THREAD_RUNNING = 0,   /* in user space or in the kernel */
     THREAD_PREEMPTED = 1, /* ready, and without a CPU */

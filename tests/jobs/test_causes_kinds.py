@@ -193,6 +193,20 @@ def test_noise_is_said_once_and_blames_no_function(output):
         play(None, step, size=16), rel=0.05)
 
 
+def test_noise_in_a_job_of_calls_says_how_much_of_its_time_is_in_calls(output):
+    def step(rank):
+        return [do for stage in range(3) for do in (
+            work(f"main stage_{stage}", 1),
+            Do("MPI_Allreduce", (f"main:{stage + 1}",)))]
+    play(output, step, size=16, noise=0.3, latency_ns=100_000)
+    found = report(output)
+    (noise,) = [finding for finding in found["findings"] if finding["kind"] == "noise"]
+    evidence = noise["evidence"]
+    assert evidence["time_s"] - evidence["time_in_calls_s"] == pytest.approx(
+        3 * STEPS * 1e-3, rel=0.05)
+    assert evidence["time_in_calls_s"] > evidence["time_s"] / 20 and "and in calls" in noise["text"]
+
+
 def test_the_saving_of_noise_leaves_out_that_of_a_straggler(output):
     def step(rank):
         return [work("main load", 1.5, sleeps=True)] * (rank == 3) + [

@@ -140,6 +140,15 @@ static void note_losses(struct trace *trace)
     free(capped.items);
 }
 
+static void note_unread(struct summary *summary)
+{
+    if (summary->facts.unread_events)
+        summary_note(summary,
+                     "The merge left out %lld recorded events, because of --max-events. Without "
+                     "that flag, 'rankskew merge' uses more and longer windows.",
+                     (long long)summary->facts.unread_events);
+}
+
 static void note_overlap(struct trace *trace)
 {
     if (!trace->runs_overlap)
@@ -215,7 +224,8 @@ static void note_stacks(struct summary *summary)
                      (unsigned long long)count.cut, (unsigned long long)count.samples);
     double lost = 0;
     VECTOR_EACH (counter, summary->counters) {
-        if (counter->total > 0 && strcmp(summary_text(summary, counter->name), "lost_stacks") == 0)
+        if (counter->total > 0 &&
+            strcmp(summary_text(summary, counter->name), COUNTER_NAME_LOST_STACKS) == 0)
             lost += counter->total;
     }
     if (100 * lost > (double)(worth_a_note_per_cent * count.samples))
@@ -223,6 +233,25 @@ static void note_stacks(struct summary *summary)
                      "%.0f stacks were lost, against %llu that were kept, because the writer fell "
                      "behind. The sampled times of functions are that much too short.",
                      lost, (unsigned long long)count.samples);
+}
+
+/* Outside a budget's windows, each rank has rows whose partners the others did not keep. */
+static void note_unmatched(struct summary *summary)
+{
+    const struct job_facts *facts = &summary->facts;
+    if (coverage_has_windows(summary)) {
+        if (coverage_unmatched(summary) && !coverage_has_partners(summary))
+            summary_note(summary,
+                         "Not matched, so not fully searched for waits: %lld receives and "
+                         "collective calls in the windows.",
+                         (long long)coverage_unmatched(summary));
+    } else if (facts->unmatched_sends || coverage_unmatched(summary)) {
+        summary_note(summary,
+                     "Not matched, so not fully searched for waits: %lld sends, %lld receives, "
+                     "%lld collective calls.",
+                     (long long)facts->unmatched_sends, (long long)facts->unmatched_receives,
+                     (long long)facts->unmatched_collectives);
+    }
 }
 
 static void note_analysis(const struct trace *trace)
@@ -242,13 +271,7 @@ static void note_analysis(const struct trace *trace)
         summary_note(summary,
                      "Recording was paused for part of the run; figures leave that time out%s.",
                      trace->pauses_agree ? "" : ", on all ranks, since they did not pause alike");
-    if (coverage_has_windows(summary) ? !coverage_has_partners(summary)
-                                      : facts->unmatched_sends || coverage_unmatched(summary))
-        summary_note(summary,
-                     "Not matched, so not fully searched for waits: %lld sends, %lld receives, "
-                     "%lld collective calls.",
-                     (long long)facts->unmatched_sends, (long long)facts->unmatched_receives,
-                     (long long)facts->unmatched_collectives);
+    note_unmatched(summary);
     if (unbounded)
         summary_note(
             summary,
@@ -283,6 +306,7 @@ static void assess(struct trace *trace, void *state)
     note_missing(trace);
     note_processes(trace);
     note_losses(trace);
+    note_unread(summary);
     note_tracer_time(summary);
     VECTOR_EACH (note, earlier)
         *VECTOR_ADD(summary->notes) = *note;

@@ -112,9 +112,8 @@ static void reduce_process(struct trace *trace, const struct process *process,
             continue;
         reduction_add(&reductions->items[place].of, series->kind == COUNTER_GAUGE, reading,
                       1 - (double)sample->left_out / UINT16_MAX, !sample->unselected);
-        /* Most are lost while the writer starts, and those before the window are in no figure. */
         if (sample->time_ns < trace_row(trace, process)->start_ns &&
-            strcmp(trace_text(trace, series->name), "lost_stacks") == 0)
+            strcmp(trace_text(trace, series->name), COUNTER_NAME_LOST_STACKS) == 0)
             reductions->items[place].of.growth = 0;
     }
     map_clear(&places);

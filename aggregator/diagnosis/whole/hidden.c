@@ -127,7 +127,7 @@ static void find_slow_passes(struct ledger *ledger)
 void hidden_find(struct ledger *ledger)
 {
     /* Where CPUs are short, the scheduler is unfair to some rank in any run. */
-    if (ledger->is_contended || ledger->job.roles)
+    if (ledger_is_contended(ledger) || ledger->job.roles)
         return;
     find_preempted(ledger);
     find_slow_passes(ledger);

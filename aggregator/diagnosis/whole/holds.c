@@ -74,7 +74,7 @@ void holds_find(struct ledger *ledger)
         struct candidate holders = find_holders(ledger, hold);
         if (holders.ranks.count &&
             ledger_share(ledger, holders.cost_ns) >=
-                (ledger->is_contended ? CONTENDED_LASTING_SHARE : LASTING_SHARE) &&
+                (ledger_is_contended(ledger) ? CONTENDED_LASTING_SHARE : LASTING_SHARE) &&
             holders.cost_ns >= LEAST_COST_PER_RANK_NS * (double)ledger->summary->ranks.count) {
             tell(ledger, &holders, hold);
             ledger_settle(ledger, &holders);

@@ -142,7 +142,7 @@ void transfers_find(struct ledger *ledger)
     double transfer_ns = (double)all.time_ns;
     double lost_ns = all.hindered_ns[HINDRANCE_PREEMPTED] + all.hindered_ns[HINDRANCE_TRACER];
     if (ledger_share(ledger, transfer_ns - lost_ns) <
-            (ledger->is_contended ? CONTENDED_TRANSFER_SHARE : TRANSFER_SHARE) ||
+            (ledger_is_contended(ledger) ? CONTENDED_TRANSFER_SHARE : TRANSFER_SHARE) ||
         transfer_ns < LEAST_COST_PER_RANK_NS * (double)summary->ranks.count)
         return;
     double bytes = mean_bytes(summary, calls.name);

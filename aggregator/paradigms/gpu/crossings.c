@@ -12,7 +12,7 @@
 
 struct delayed {
     const struct device_event *operation;
-    int64_t ready_ns; /* its launch, or the end of the one before it on its stream */
+    int64_t ready_ns;
     const struct device_event *releaser;
 };
 
@@ -34,9 +34,7 @@ static delayed_vector list_delayed(const struct process *process)
     SPILL_EACH (operation, process->device_events, process->device_event_count) {
         if (!device_event_has_run(operation))
             continue;
-        uint64_t stream = location_stream_of(operation);
-        int64_t ready_ns = max_i64(operation->launch_ns, (int64_t)map_get(&free_since_ns, stream));
-        map_set(&free_since_ns, stream, (uint64_t)operation->end_ns);
+        int64_t ready_ns = location_ready_ns(&free_since_ns, operation);
         if (operation->start_ns > ready_ns + RELEASE_NS && free_since_ns.count > 1)
             *VECTOR_ADD(all) = (struct delayed){operation, ready_ns, NULL};
     }

@@ -39,9 +39,7 @@ static void link_followers(struct trace *trace, uint8_t pattern, struct process 
     SPILL_EACH (operation, process->device_events, process->device_event_count) {
         if (!device_event_has_run(operation))
             continue;
-        uint64_t stream = location_stream_of(operation);
-        int64_t ready_ns = max_i64(operation->launch_ns, (int64_t)map_get(&free_since_ns, stream));
-        map_set(&free_since_ns, stream, (uint64_t)operation->end_ns);
+        int64_t ready_ns = location_ready_ns(&free_since_ns, operation);
         const struct event *completion =
             last_ended(&completions, operation->start_ns + EARLIEST_NS);
         if (!completion || completion->exit_ns <= ready_ns + EARLIEST_NS)

@@ -99,6 +99,14 @@ static void add_activity(struct text *text, const struct summary *summary,
     }
 }
 
+/* Calls that took under a twentieth of the time would only distract. */
+static void add_calls(struct text *text, const struct finding *finding)
+{
+    double calls_ns = reasons_evidence(finding, QUANTITY_TIME_IN_CALLS).value;
+    if (20 * calls_ns > reasons_evidence(finding, QUANTITY_TIME).value)
+        text_add(text, " and in calls (%s of it, apart from waiting)", text_time(calls_ns).words);
+}
+
 static void add_others(struct text *text, struct evidence time, const char *who)
 {
     if (!isnan(time.others))
@@ -133,6 +141,7 @@ static void add_opening(struct text *text, const struct summary *summary,
         add_function(text, summary, finding);
     } else {
         add_activity(text, summary, &finding->place);
+        add_calls(text, finding);
     }
     add_others(text, time, " on the other ranks");
     if (!sampled || leads_with_function)

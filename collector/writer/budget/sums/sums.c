@@ -97,7 +97,7 @@ static uint32_t find_thread(struct sums *sums, int64_t tid, uint32_t counter)
 
 static void define_counter(struct sums *sums, const struct definition_row *row, const char *text)
 {
-    static const char lost[] = "\tlost_stacks";
+    static const char lost[] = "\t" COUNTER_NAME_LOST_STACKS;
     struct counter counter = {.id = row->id,
                               .kind = (enum counter_kind)row->values[COUNTER_KIND],
                               .state = (enum thread_state)row->values[COUNTER_STATE],
