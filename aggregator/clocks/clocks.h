@@ -1,4 +1,5 @@
-/* Puts all nodes on one clock: that of the lowest rank's node. docs/clocks.md gives the method. */
+/* Puts all nodes on one clock: that of the lowest rank's node. docs/internals/clocks.md gives the
+ * method. */
 #ifndef RANKSKEW_CLOCKS_H
 #define RANKSKEW_CLOCKS_H
 

@@ -276,7 +276,7 @@ static const struct h5_column bandwidths_columns[] = {
     H5_COLUMN(members, COLUMN_I32),
     H5_COLUMN(nodes, COLUMN_I32),
     H5_COLUMN(count, COLUMN_U64),
-    H5_COLUMN(bytes, COLUMN_U64),
+    H5_COLUMN_AS("bytes", bytes, COLUMN_U64, "B", false),
     TIME_COLUMN(transfer_ns),
     H5_COLUMN(bus_factor, COLUMN_F64),
     {0},

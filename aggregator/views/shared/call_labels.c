@@ -42,6 +42,9 @@ char *call_labels_describe(const struct summary *summary, const struct call_path
     bool has_skipped = false;
     bool has_frame = false;
     text_add(&label, "%s", summary_text(summary, row->name));
+    /* That time is known only from the gap before an operation, and so has no call or path. */
+    if (!row->count && !row->path && summary->facts.libraries & (LIBRARY_NCCL | LIBRARY_RCCL))
+        text_add(&label, ", while it connected the ranks");
     for (uint32_t path = row->path; path; path = paths_parent(summary, path)) {
         const struct frame_row *frame = paths_frame(summary, path);
         bool is_wrapper = wrappers > 0;
