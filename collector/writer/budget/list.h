@@ -4,6 +4,8 @@
 
 #include "common/base/base.h"
 
+#include <stdlib.h>
+
 #define LIST(type)       \
     struct {             \
         type *items;     \

@@ -33,19 +33,24 @@ static void forget_first(struct periods *periods, size_t count)
                 periods->ended.count * sizeof(struct period));
 }
 
-/* The runs of polls at several sites overlap. */
+/* Joins the time with the periods that it touches. Runs of polls at several sites overlap, and each
+ * commit shows the unfinished ones again, so the time may lie before the latest period. */
 static void add_period(struct periods *periods, struct period time)
 {
     if (periods->ended.count == PERIOD_LIMIT)
         forget_first(periods, PERIOD_LIMIT / 4);
-    for (; periods->ended.count; periods->ended.count--) {
-        const struct period *last = &periods->ended.items[periods->ended.count - 1];
-        if (last->to_ns < time.from_ns)
-            break;
-        time =
-            (struct period){min_i64(time.from_ns, last->from_ns), max_i64(time.to_ns, last->to_ns)};
+    size_t count = periods->ended.count;
+    size_t first = first_ending_after(periods, time.from_ns - 1);
+    size_t end = first;
+    for (; end < count && periods->ended.items[end].from_ns <= time.to_ns; end++) {
+        time.from_ns = min_i64(time.from_ns, periods->ended.items[end].from_ns);
+        time.to_ns = max_i64(time.to_ns, periods->ended.items[end].to_ns);
     }
-    *LIST_ADD(periods->ended) = time;
+    LIST_ADD(periods->ended);
+    struct period *place = &periods->ended.items[first];
+    memmove(place + 1, &periods->ended.items[end], (count - end) * sizeof *place);
+    *place = time;
+    periods->ended.count -= end - first;
 }
 
 void scene_see(struct scene *scene, uint64_t header, struct period time, bool is_main)
