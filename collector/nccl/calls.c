@@ -43,8 +43,9 @@ static bool describe(const struct call *call, struct offloaded *operation)
     if (!member ||
         (function->action == ACTION_POST_COLLECTIVE ? !call->count : peer == member->rank))
         return false;
-    *operation = nccl_member_next(member, function,
-                                  count_items(call, member) * datatype_bytes(call->datatype), peer);
+    uint64_t bytes = count_items(call, member) * datatype_bytes(call->datatype);
+    *operation = nccl_operation_describe(member, function, bytes, peer);
+    nccl_operation_number(operation, member);
     return nccl_operation_sign(operation, function, rankskew_private_offload.caller(NULL));
 }
 

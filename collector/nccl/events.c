@@ -136,17 +136,15 @@ static void *announce(struct communicator *communicator, const struct nccl_event
     struct pending announced = {
         .communicator = communicator,
         .least_channels = is_message || nccl_is_rccl ? 1 : event->collective.channel_count};
+    announced.operation = nccl_operation_describe(&communicator->member, function, bytes, peer);
     struct offload_caller caller = find_caller(event->parent);
-    pthread_mutex_lock(&lock);
-    announced.operation = nccl_member_next(&communicator->member, function, bytes, peer);
-    pthread_mutex_unlock(&lock);
     bool is_recorded = nccl_operation_sign(&announced.operation, function, caller) && !is_to_itself;
     announced.operation.record.launch_ns = boottime_ns();
-    /* The kernel's first thread reads the end, and only in a ring do all of its threads keep step.
-     */
+    /* The kernel's first thread reads the end. Only in a ring do the others keep step with it. */
     announced.operation.may_end_early = is_message || !event->collective.algorithm ||
                                         strcmp(event->collective.algorithm, "RING") != 0;
     pthread_mutex_lock(&lock);
+    nccl_operation_number(&announced.operation, &communicator->member);
     communicator->is_out_of_step |= is_to_itself;
     bool is_out_of_step = communicator->is_out_of_step;
     void *handle = is_recorded && !is_out_of_step ? await_channels(announced) : NULL;

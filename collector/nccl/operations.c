@@ -38,6 +38,18 @@ void nccl_member_clear(struct nccl_member *member)
     handlemap_clear(&member->message_counts);
 }
 
+struct offloaded nccl_operation_describe(const struct nccl_member *member,
+                                         const struct nccl_function *function, uint64_t bytes,
+                                         int32_t peer)
+{
+    uint64_t all_bytes = bytes * (function->sends_to_each ? (uint64_t)member->size : 1);
+    return (struct offloaded){.action = DEVICE_OFFLOADED_TO_GPU,
+                              .record.offloaded = {.bytes = all_bytes,
+                                                   .communicator = member->id,
+                                                   .peer = function->has_peer ? peer : PEER_NONE,
+                                                   .action = (uint16_t)function->action}};
+}
+
 static uint32_t count_operation(struct nccl_member *member, enum action action, int32_t peer)
 {
     if (action == ACTION_POST_COLLECTIVE)
@@ -47,17 +59,11 @@ static uint32_t count_operation(struct nccl_member *member, enum action action, 
     return count ? ++*count : 0;
 }
 
-struct offloaded nccl_member_next(struct nccl_member *member, const struct nccl_function *function,
-                                  uint64_t bytes, int32_t peer)
+void nccl_operation_number(struct offloaded *operation, struct nccl_member *member)
 {
-    return (struct offloaded){
-        .action = DEVICE_OFFLOADED_TO_GPU,
-        .record.offloaded = {.bytes =
-                                 bytes * (function->sends_to_each ? (uint64_t)member->size : 1),
-                             .communicator = member->id,
-                             .peer = function->has_peer ? peer : PEER_NONE,
-                             .number = count_operation(member, function->action, peer),
-                             .action = (uint16_t)function->action}};
+    struct device_record *record = &operation->record;
+    record->offloaded.number =
+        count_operation(member, record->offloaded.action, record->offloaded.peer);
 }
 
 bool nccl_operation_sign(struct offloaded *operation, struct nccl_function *function,

@@ -44,10 +44,14 @@ struct nccl_member {
 struct nccl_member nccl_member_join(bool is_rccl, uint64_t key, int32_t rank, int32_t size);
 void nccl_member_clear(struct nccl_member *member);
 
-/* Gives the member's next operation, without its times. `bytes` are those of the function's count.
- * Calls for one member must not overlap. */
-struct offloaded nccl_member_next(struct nccl_member *member, const struct nccl_function *function,
-                                  uint64_t bytes, int32_t peer);
+/* An operation without its number, caller and times. `bytes` are those of the function's count. */
+struct offloaded nccl_operation_describe(const struct nccl_member *member,
+                                         const struct nccl_function *function, uint64_t bytes,
+                                         int32_t peer);
+
+/* Makes the operation the member's next. One that is not recorded needs its number too, so that
+ * all members count alike. Calls for one member must not overlap. */
+void nccl_operation_number(struct offloaded *operation, struct nccl_member *member);
 
 /* Adds who asked for the operation. Returns false if nothing is being recorded. */
 bool nccl_operation_sign(struct offloaded *operation, struct nccl_function *function,
