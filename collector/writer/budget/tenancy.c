@@ -57,10 +57,11 @@ void tenancy_see(const struct identity *identity, const struct definition_row *r
     if (row->kind != DEFINE_COMMUNICATOR || values[COMMUNICATOR_ORIGIN] != ORIGIN_LIBRARY ||
         tenancy.has_mpi)
         return;
-    if (!tenancy.world)
-        tenancy.world = world_of(identity->rank, identity->size);
-    if (values[COMMUNICATOR_SIZE] > (int64_t)(tenancy.world >> 32))
-        tenancy.world = world_of(values[COMMUNICATOR_RANK], values[COMMUNICATOR_SIZE]);
+    /* One store, since a contest that saw the launcher's rank would remove other ranks' files. */
+    uint64_t known = tenancy.world ? tenancy.world : world_of(identity->rank, identity->size);
+    bool is_larger = values[COMMUNICATOR_SIZE] > (int64_t)(known >> 32);
+    tenancy.world =
+        is_larger ? world_of(values[COMMUNICATOR_RANK], values[COMMUNICATOR_SIZE]) : known;
 }
 
 /* Returns whether it has changed. */
