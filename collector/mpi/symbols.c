@@ -1,10 +1,9 @@
 #include "collector/mpi/symbols.h"
 
+#include "collector/rank/lookup.h"
+
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
 
 static const void *library_of(const void *address)
 {
@@ -36,23 +35,6 @@ static void *find_from_address(const void *address, const char *name)
     return address && dladdr(address, &info) ? find_from(info.dli_fname, name) : NULL;
 }
 
-struct nth_library {
-    size_t remaining;
-    char path[PATH_MAX];
-};
-
-/* dlopen must not be called from in here: another thread may take the loader's locks in the other
- * order. */
-static int copy_nth_path(struct dl_phdr_info *info, size_t info_bytes, void *data)
-{
-    (void)info_bytes;
-    struct nth_library *nth = data;
-    if (nth->remaining-- > 0)
-        return 0;
-    snprintf(nth->path, sizeof nth->path, "%s", info->dlpi_name);
-    return 1;
-}
-
 void *symbols_find_next(const char *name, const void *caller)
 {
     int saved_errno = errno;
@@ -60,12 +42,9 @@ void *symbols_find_next(const char *name, const void *caller)
     if (found)
         return found;
     found = find_from_address(caller, name);
-    for (size_t index = 0; !found; index++) {
-        struct nth_library nth = {.remaining = index};
-        if (!dl_iterate_phdr(copy_nth_path, &nth))
-            break;
-        found = find_from(nth.path, name);
-    }
+    char path[PATH_MAX];
+    for (size_t index = 0; !found && lookup_library_path(index, path); index++)
+        found = find_from(path, name);
     dlerror();
     errno = saved_errno;
     return found;

@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 
 struct library {
@@ -16,7 +15,7 @@ struct library {
 
 struct listed_library {
     size_t libraries_before;
-    char path[PATH_MAX];
+    char *path;
 };
 
 static int match_address(struct dl_phdr_info *info, size_t info_bytes, void *data)
@@ -81,20 +80,23 @@ static int copy_listed_path(struct dl_phdr_info *info, size_t info_bytes, void *
     struct listed_library *listed = data;
     if (listed->libraries_before-- > 0)
         return 0;
-    snprintf(listed->path, sizeof listed->path, "%s", info->dlpi_name);
+    snprintf(listed->path, PATH_MAX, "%s", info->dlpi_name);
     return 1;
+}
+
+bool lookup_library_path(size_t index, char path[PATH_MAX])
+{
+    *path = '\0';
+    return dl_iterate_phdr(copy_listed_path, &(struct listed_library){index, path});
 }
 
 /* After a tail call, the return address is in a library that may know nothing of the function. */
 static void *find_anywhere(const struct lookup *lookup)
 {
     void *found = NULL;
-    for (size_t index = 0; !found; index++) {
-        struct listed_library listed = {.libraries_before = index};
-        if (!dl_iterate_phdr(copy_listed_path, &listed))
-            break;
-        found = find_from(listed.path, lookup);
-    }
+    char path[PATH_MAX];
+    for (size_t index = 0; !found && lookup_library_path(index, path); index++)
+        found = find_from(path, lookup);
     return found;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/base/base.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 
 enum {
@@ -32,5 +33,8 @@ struct lookup {
 /* `caller` is the wrapper's return address. NULL if no library defines the function. Keeps errno.
  */
 void *lookup_target(struct lookup *lookup, const void *caller);
+
+/* Copies the path of the library that has that place in the loader's list. False past the last. */
+bool lookup_library_path(size_t index, char path[PATH_MAX]);
 
 #endif
