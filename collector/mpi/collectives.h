@@ -1,7 +1,7 @@
 /* Collectives. Their bytes are those that this rank sends, or receives where only the root sends.
  * An argument that the standard calls insignificant may be garbage, and is never read. */
-#ifndef RANKSKEW_COLLECTIVES_H
-#define RANKSKEW_COLLECTIVES_H
+#ifndef RANKSKEW_MPI_COLLECTIVES_H
+#define RANKSKEW_MPI_COLLECTIVES_H
 
 #include "collector/mpi/call.h"
 

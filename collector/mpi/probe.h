@@ -2,8 +2,8 @@
  * of our own. It is the only communication that we ever add. Every wait in it has a time limit.
  *
  * All ranks take part, also those that do not record. */
-#ifndef RANKSKEW_PROBE_H
-#define RANKSKEW_PROBE_H
+#ifndef RANKSKEW_MPI_PROBE_H
+#define RANKSKEW_MPI_PROBE_H
 
 #include "common/base/base.h"
 

@@ -1,6 +1,6 @@
 /* Finds the definitions that the program would have reached without us. */
-#ifndef RANKSKEW_SYMBOLS_H
-#define RANKSKEW_SYMBOLS_H
+#ifndef RANKSKEW_MPI_SYMBOLS_H
+#define RANKSKEW_MPI_SYMBOLS_H
 
 #include "common/base/base.h"
 

@@ -60,9 +60,7 @@ static struct neighbours ask_distributed_graph(word handle)
 
 static int compare_ranks(const void *left, const void *right)
 {
-    int32_t first = *(const int32_t *)left;
-    int32_t second = *(const int32_t *)right;
-    return (first > second) - (first < second);
+    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
 }
 
 /* Sorts the ranks, and drops repeated ones and MPI_PROC_NULL. Returns how many remain. */

@@ -49,7 +49,7 @@ void tool_warn_once(_Atomic bool *given, const char *sentence)
         sink->warn(false, sentence);
 }
 
-int64_t tool_ns_from_ticks(uint64_t ticks)
+static int64_t ns_from_ticks(uint64_t ticks)
 {
     if (ticks_per_s == NS_PER_S)
         return (int64_t)min_u64(ticks, INT64_MAX);
@@ -66,8 +66,8 @@ void tool_record(enum device_action action, uint16_t thread, struct device_recor
                  uint64_t start_ticks, uint64_t end_ticks)
 {
     static _Atomic bool warned;
-    int64_t start_ns = tool_ns_from_ticks(start_ticks);
-    int64_t end_ns = tool_ns_from_ticks(end_ticks);
+    int64_t start_ns = ns_from_ticks(start_ticks);
+    int64_t end_ns = ns_from_ticks(end_ticks);
     if (end_ns < start_ns || start_ns < record.launch_ns - CLOCK_TOLERANCE_NS ||
         end_ns > boottime_ns() + CLOCK_TOLERANCE_NS) {
         sink->count_lost(1);

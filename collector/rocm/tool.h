@@ -57,8 +57,7 @@ void tool_collect(void);
 /* Gives a warning, unless `given` says that it has been given. */
 void tool_warn_once(_Atomic bool *given, const char *sentence);
 
-/* Converts between the runtime's system ticks and nanoseconds. */
-int64_t tool_ns_from_ticks(uint64_t ticks);
+/* Converts to the runtime's system ticks. */
 uint64_t tool_ticks_from_ns(int64_t ns);
 
 /* Stores an operation that the GPU timed, or counts it as lost if those times cannot be true. */

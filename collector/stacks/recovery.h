@@ -1,6 +1,6 @@
 /* Evidence from the code, for the steps that call frame information alone cannot vouch for. */
-#ifndef RANKSKEW_RECOVERY_H
-#define RANKSKEW_RECOVERY_H
+#ifndef RANKSKEW_STACKS_RECOVERY_H
+#define RANKSKEW_STACKS_RECOVERY_H
 
 #include "collector/stacks/step.h"
 

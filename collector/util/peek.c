@@ -21,7 +21,7 @@ static inline bool enter_page(struct peeker *peeker, uint64_t address)
     return true;
 }
 
-bool peek_can_read(struct peeker *peeker, uint64_t address, uint64_t bytes)
+static bool can_read(struct peeker *peeker, uint64_t address, uint64_t bytes)
 {
     for (uint64_t at = address; at - address < bytes; at = peek_end_of_page(at) + 1) {
         if (!enter_page(peeker, at))
@@ -33,7 +33,7 @@ bool peek_can_read(struct peeker *peeker, uint64_t address, uint64_t bytes)
 __attribute__((no_sanitize("address", "thread", "alignment"))) bool
 peek(struct peeker *peeker, uint64_t address, unsigned bytes, uint64_t *number)
 {
-    if (!peek_can_read(peeker, address, bytes))
+    if (!can_read(peeker, address, bytes))
         return false;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): addresses come from tables and registers */
     const volatile uint8_t *data = (const void *)address;
@@ -51,11 +51,11 @@ bool peek_can_read_headers(const struct dl_phdr_info *module)
 {
     struct peeker peeker = {0};
     const ElfW(Phdr) *segments = module->dlpi_phdr;
-    if (!peek_can_read(&peeker, (uintptr_t)segments, module->dlpi_phnum * sizeof *segments))
+    if (!can_read(&peeker, (uintptr_t)segments, module->dlpi_phnum * sizeof *segments))
         return false;
     for (const ElfW(Phdr) *segment = segments; segment < segments + module->dlpi_phnum; segment++) {
         if (segment->p_type == PT_NOTE &&
-            !peek_can_read(&peeker, module->dlpi_addr + segment->p_vaddr, segment->p_memsz))
+            !can_read(&peeker, module->dlpi_addr + segment->p_vaddr, segment->p_memsz))
             return false;
     }
     return true;

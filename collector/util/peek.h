@@ -21,15 +21,11 @@ static inline uint64_t peek_end_of_page(uint64_t address)
     return address | (PEEK_PAGE_BYTES - 1);
 }
 
-/* These may change errno. */
-
-bool peek_can_read(struct peeker *peeker, uint64_t address, uint64_t bytes);
-
-/* Reads a little-endian number of 1 to 8 bytes. */
+/* Reads a little-endian number of 1 to 8 bytes. It may change errno. */
 bool peek(struct peeker *peeker, uint64_t address, unsigned bytes, uint64_t *number);
 
 /* Whether a module's program headers and notes can be read. They are pages of its file, which the
- * program may have no more use for. */
+ * program may have no more use for. It may change errno. */
 bool peek_can_read_headers(const struct dl_phdr_info *module);
 
 #endif

@@ -1,7 +1,7 @@
 /* Past the size cap, records are only added up. The sums live in the journal until the end, so
  * that they neither grow the file nor die with the writer. */
-#ifndef RANKSKEW_TOTALS_H
-#define RANKSKEW_TOTALS_H
+#ifndef RANKSKEW_WRITER_TOTALS_H
+#define RANKSKEW_WRITER_TOTALS_H
 
 #include "collector/writer/store.h"
 #include "collector/writer/timebase.h"

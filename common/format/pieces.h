@@ -1,6 +1,6 @@
 /* What the pages of a rank file hold. This is a stored format; see docs/format.md. */
-#ifndef RANKSKEW_PIECES_H
-#define RANKSKEW_PIECES_H
+#ifndef RANKSKEW_FORMAT_PIECES_H
+#define RANKSKEW_FORMAT_PIECES_H
 
 #include "common/format/batch.h"
 

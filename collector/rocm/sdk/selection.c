@@ -2,7 +2,6 @@
 
 #include "collector/rocm/sdk/client.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

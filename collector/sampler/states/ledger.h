@@ -1,8 +1,8 @@
 /* Turns the spans of one thread into samples of COUNTER_SPENT that neither overlap nor leave a gap.
  * A span off the CPU keeps its place if it reaches a threshold. Shorter ones are summed until the
  * sum does. The threshold rises as the thread uses up its allowance of samples. */
-#ifndef RANKSKEW_LEDGER_H
-#define RANKSKEW_LEDGER_H
+#ifndef RANKSKEW_STATES_LEDGER_H
+#define RANKSKEW_STATES_LEDGER_H
 
 #include "collector/sampler/states/threadseries.h"
 

@@ -282,7 +282,7 @@ static int compare_weights(const void *left, const void *right)
     if (one->weight != other->weight)
         return one->weight > other->weight ? -1 : 1;
     /* Later paths are less likely to be of the program's start. */
-    return (one->site < other->site) - (one->site > other->site);
+    return COMPARE(other->site, one->site);
 }
 
 bool frames_choose(struct frames *frames, mention_list *mentions)

@@ -1,6 +1,5 @@
 #include "collector/writer/budget/pages.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* What HDF5 needs beside the pages: the attributes, the empty tables, and an index that grows in

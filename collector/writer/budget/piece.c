@@ -140,9 +140,7 @@ void press_pack(struct press *press, enum piece_kind kind, struct piece *piece, 
 
 static int compare_sites(const void *left, const void *right)
 {
-    uint64_t one = ((const struct mention *)left)->site;
-    uint64_t other = ((const struct mention *)right)->site;
-    return (one > other) - (one < other);
+    return COMPARE(((const struct mention *)left)->site, ((const struct mention *)right)->site);
 }
 
 void mentions_join(mention_list *mentions)

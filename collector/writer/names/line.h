@@ -1,6 +1,6 @@
 /* The writer's end of the line to the namer, which starts at the first question. */
-#ifndef RANKSKEW_LINE_H
-#define RANKSKEW_LINE_H
+#ifndef RANKSKEW_NAMES_LINE_H
+#define RANKSKEW_NAMES_LINE_H
 
 #include "collector/writer/names/namer.h"
 

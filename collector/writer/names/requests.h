@@ -1,6 +1,6 @@
 /* What the drain's thread hands to the clerk. */
-#ifndef RANKSKEW_REQUESTS_H
-#define RANKSKEW_REQUESTS_H
+#ifndef RANKSKEW_NAMES_REQUESTS_H
+#define RANKSKEW_NAMES_REQUESTS_H
 
 #include "common/base/base.h"
 

@@ -222,7 +222,7 @@ void pathsums_write(const struct pathsums *sums, const struct frames *frames, si
                                                          [PATH_SUM_NS] = sum->ns,
                                                          [PATH_SUM_RAN_NS] = sum->ran_ns}},
                      "");
-        if (sum < sums->chosen.all.items + binned_count && sum->samples)
+        if ((size_t)(sum - sums->chosen.all.items) < binned_count && sum->samples)
             bins_write(&sum->bins, NULL, state);
     }
 }

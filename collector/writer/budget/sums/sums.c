@@ -3,8 +3,6 @@
 #include "collector/writer/budget/sums/threadsums.h"
 #include "common/format/reduction.h"
 
-#include <stdlib.h>
-
 /* A state has one of each of these for so many bytes of the budget, which makes about a twentieth
  * of it at most. */
 enum {
