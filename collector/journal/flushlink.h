@@ -60,8 +60,8 @@ struct flushwait {
     int64_t since_ns; /* when it first slept */
 };
 
-/* Waits until `progress` is no longer `seen`. `standing` is the awaited
- * number as it is now; the stall limit counts from its last change. */
+/* Waits until `progress` is no longer `seen`. `standing` is the awaited number as it is now; the
+ * stall limit counts from its last change. */
 bool flushlink_await_progress(struct flushlink *link, uint32_t seen, struct flushwait *wait,
                               uint64_t standing);
 
@@ -74,8 +74,8 @@ bool flushlink_request(struct flushlink *link, bool wait);
 /* The same, but it waits for `patience_ns` at most, and gives up on nothing. */
 void flushlink_request_within(struct flushlink *link, int64_t patience_ns);
 
-/* Waits as long for the flusher's first sign of progress. False if it has failed or died by then.
- */
+/* Waits up to `patience_ns` for the flusher's first sign of progress. False if the flusher has
+ * failed or died by then. */
 bool flushlink_await_start(struct flushlink *link, int64_t patience_ns, struct error *error);
 
 /* Asks for the last flush. Only the first caller's `ending` counts. */

@@ -2,7 +2,7 @@
 #ifndef RANKSKEW_WEAK_H
 #define RANKSKEW_WEAK_H
 
-/* Sets those that only we satisfy back to NULL. */
+/* Sets each such reference back to NULL if only our wrappers satisfy it. */
 void weak_retract(void);
 
 #endif

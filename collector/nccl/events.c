@@ -97,7 +97,7 @@ static uint64_t datatype_bytes(const char *name)
     return digits ? max_u64(1, strtoul(digits, NULL, 10) / 8) : 1;
 }
 
-/* Needs the lock. Forgets the operation if it is of that communicator, or with NULL of any. */
+/* Needs the lock. Forgets the operation, unless `communicator` is given and is not its own. */
 static void abandon(uint64_t serial, const struct communicator *communicator)
 {
     struct pending *one = handlemap_find(&pending, serial);

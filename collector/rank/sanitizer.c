@@ -1,6 +1,6 @@
 /* A program built with AddressSanitizer refuses to start behind any preload, unless told that this
- * is fine. It is: of the functions that the sanitizer watches we have only dlclose, and pass it on.
- */
+ * is fine. Of the functions that the sanitizer watches, we have only dlclose and _exit, and pass
+ * both on. */
 #include "common/base/base.h"
 
 EXPORTED const char *__asan_default_options(void);

@@ -228,7 +228,7 @@ static void set_paused(bool wanted)
         thread_mark(thread, wanted ? ACTION_PAUSE : ACTION_RESUME, (struct call_record){0},
                     BUFFER_ESSENTIAL);
     atomic_store(&session.recording, !wanted);
-    /* Those of other threads' calls that have returned meanwhile. */
+    /* Other threads' calls that have returned meanwhile have added counts. */
     if (thread && !wanted)
         skips_store_counts(thread);
 }

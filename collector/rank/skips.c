@@ -191,7 +191,8 @@ static void write_row(const struct thread *thread, uint64_t position, enum actio
                    header_make(action, ROW_PAUSED | flags, 0, 0) | thread->header);
 }
 
-/* Those of statuses, or the others, after that position. Returns the last one written. */
+/* Writes the rows of the tallies of statuses, or of all other tallies, after that position. Returns
+ * the position of the last row. */
 static uint64_t write_tallies(const struct thread *thread, uint64_t position, bool of_statuses)
 {
     for (const struct tally *tally = gap.tallies; tally < gap.tallies + gap.count; tally++) {

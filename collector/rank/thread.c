@@ -119,7 +119,8 @@ bool thread_has_frame_mark(const struct thread *thread, const void *frame)
 
 void thread_forget_all(void)
 {
-    /* If the fork came from inside a traced call, that call ends in memory that nobody reads. */
+    /* If the fork came from inside a traced call, the child may return through that call, which
+     * then needs a state. */
     static struct journal_thread abandoned;
     if (!atomic_exchange(&any_registered, false))
         return;

@@ -14,8 +14,8 @@ struct queue_conditions {
 void queues_hook(struct hsa_functions *hooks, struct queue_conditions found);
 void queues_reset(void);
 
-/* For the hooks of other calls that make queues. The second and third are the hooks of
- * hsa_amd_queue_intercept_create and hsa_queue_destroy. */
+/* For the hooks of other calls that make queues. queues_create_intercepted and queues_destroy
+ * are themselves the hooks of hsa_amd_queue_intercept_create and hsa_queue_destroy. */
 bool queues_can_intercept(hsa_queue_type32_t type);
 __typeof__(hsa_queue_create) queues_create_intercepted;
 hsa_status_t queues_destroy(hsa_queue_t *handle);

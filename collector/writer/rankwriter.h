@@ -1,5 +1,5 @@
 /* A rank file being written. Rows are appended in whole chunks, which are never rewritten, and
- * count only once a commit row covers them. Of the writer's files, only this one calls HDF5. */
+ * count only once a commit row covers them. In a live writer, only this file calls HDF5. */
 #ifndef RANKSKEW_RANKWRITER_H
 #define RANKSKEW_RANKWRITER_H
 
@@ -32,8 +32,8 @@ struct rankwriter {
 struct rankwriter *rankwriter_create(const char *path, const struct identity *identity,
                                      bool has_budget, struct error *error);
 
-/* With a budget, a writer can be without a file, and then keeps its pages in memory. The first
- * makes such a one. The second gives it a file, and the third closes that file again. */
+/* With a budget, a writer can be withdrawn: it has no file, and keeps its pages in memory.
+ * Publishing gives it a file with those pages, and withdrawing closes that file again. */
 struct rankwriter *rankwriter_create_withdrawn(struct error *error);
 bool rankwriter_publish(struct rankwriter *writer, const char *path,
                         const struct identity *identity, struct error *error);

@@ -39,7 +39,7 @@ static ALWAYS_INLINE int64_t timebase_convert(struct timebase *timebase, uint64_
     return (int64_t)((uint64_t)timebase->from_ns + timebase_scale(timebase, since));
 }
 
-/* The line in use, as a copy that a loop can keep in registers.  */
+/* The line in use, as a copy that a loop can keep in registers. */
 struct timebase_line {
     uint64_t from_ticks;
     uint64_t span_ticks;

@@ -30,7 +30,7 @@ enum {
 
 bool site_is_recording(const struct task_environment *environment);
 
-/* Whether that value of the switch opts out. Any value does that is no word for "on". */
+/* Whether that value of the switch opts out. Any value but a word for "on" does. */
 bool site_is_declined(const char *value);
 
 /* Whether `name` fits one of the shell patterns, which commas separate. Either may be NULL. */

@@ -244,7 +244,7 @@ enum blind_reason {
     BLIND_JUMP = 2, /* from the entry of a call that a jump or an exception left, to the next */
     /* The span is the part that is sure. It may reach BLIND_MARGIN_NS further on both sides. */
     BLIND_STOPPED = 3,       /* by a signal */
-    BLIND_STILL_STOPPED = 4, /* it lasts to the record's end, unless an BLIND_STOPPED follows */
+    BLIND_STILL_STOPPED = 4, /* it lasts to the record's end, unless a BLIND_STOPPED follows */
     BLIND_STANDSTILL = 5,    /* the writer did not run, and the rank may not have either */
     BLIND_THINNED = 6,       /* a budget had no room for its rows; no definition says so */
 };

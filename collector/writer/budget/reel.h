@@ -46,7 +46,7 @@ void reel_define(struct reel *reel, const struct definition_row *row, const char
 /* The pages that it needs. Those of an open piece are a guess until that is packed. */
 uint64_t reel_pages(const struct reel *reel);
 
-/* The steps of a commit. The first packs the open piece and the last `tail_count` before it. */
+/* The steps of a commit. reel_pack packs the open piece and the last `tail_count` before it. */
 void reel_pack(struct reel *reel, size_t tail_count);
 void reel_note_state(const struct reel *reel, int64_t period_ns, struct store *state);
 void reel_put(struct reel *reel, uint32_t reserved_pages);

@@ -35,7 +35,8 @@ static struct {
     struct claim claim; /* as the last contest had it */
     int64_t next_try_ns;
     struct election *turn;
-    /* Its size in the upper half, and the rank in the lower; 0 for none. It orders nothing. */
+    /* The world's size in the upper half, and this process's rank in the lower; 0 without a world.
+     * It orders nothing. */
     _Atomic uint64_t world;
     bool has_mpi; /* only the thread that drains touches it */
 } tenancy;
@@ -64,7 +65,7 @@ void tenancy_see(const struct identity *identity, const struct definition_row *r
         is_larger ? world_of(values[COMMUNICATOR_RANK], values[COMMUNICATOR_SIZE]) : known;
 }
 
-/* Returns whether it has changed. */
+/* Returns whether the claim has changed. */
 static bool renew_claim(void)
 {
     struct claim *claim = &tenancy.claim;
@@ -118,7 +119,8 @@ static bool prevails(const struct claim *own, const struct claim *other, int64_t
            CLEARLY_LONGER * ((double)other->end_ns - (double)other->start_ns);
 }
 
-/* A merge makes nothing of a further process that was only sampled. */
+/* The bits of `left_out` that pass to the winner if this claim loses. A process that was only
+ * sampled adds none, since a merge makes nothing of a further such process. */
 static uint32_t loss_of(const struct claim *claim)
 {
     return claim->left_out | (claim->end_ns && claim->standing ? 1U << claim->standing % 32 : 0);
@@ -158,7 +160,8 @@ static bool take_over(struct rankwriter *writer, const rival_list *rivals, struc
            write_claim(tenancy.name, &tenancy.claim, error);
 }
 
-/* `has_no_rivals` holds if the process still has its file. */
+/* Settles whether this process has a file. With `has_no_rivals`, a process that still has its file
+ * does not list the directory. */
 static bool contest(struct rankwriter *writer, bool has_no_rivals, struct error *error)
 {
     int64_t now_ns = boottime_ns();
@@ -189,7 +192,8 @@ static bool contest_in_turn(struct rankwriter *writer, bool has_no_rivals, struc
     return is_settled;
 }
 
-/* A process without a world is every other one's rival, so its file is the only one. */
+/* Runs after each batch. A process without a world of several ranks is every other one's rival, so
+ * a file that it has is the only one. */
 static bool review(struct rankwriter *writer, struct error *error)
 {
     bool was_alone = tenancy.claim.size <= 1;

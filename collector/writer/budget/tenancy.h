@@ -14,7 +14,7 @@
 struct rankwriter *tenancy_begin(const struct journal_header *header, const char *name,
                                  struct error *error);
 
-/* For each definition. Unlike the other two, it is called by the thread that drains. */
+/* For each definition, on the thread that drains. The other two run on the thread that writes. */
 void tenancy_see(const struct identity *identity, const struct definition_row *row);
 
 /* After the last batch. Does nothing without tenancy_begin. */

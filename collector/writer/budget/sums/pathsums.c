@@ -4,7 +4,7 @@
 
 enum {
     HELD_LIMIT = 1 << 14, /* of sums, which take 300 bytes each */
-    /* As a mention, all sampled time weighs half as much as a call that one piece has. */
+    /* When frames compete for room, all sampled time weighs half as much as one CALL_WEIGHT. */
     ALL_TIME_WEIGHT = 500,
 };
 
@@ -130,8 +130,8 @@ static struct tree grow_tree(const struct pathsums *sums, struct frames *frames,
     return tree;
 }
 
-/* Gives no sum of its own to a path, or to a further thread on a path, with less than that time.
- * False as soon as they are more than `limit`. */
+/* Fills `chosen`. A path, or a further thread on a path, gets no sum of its own with less than
+ * `least_ns`. False as soon as the sums are more than `limit`. */
 static bool prune(struct pathsums *sums, const struct tree *tree, double least_ns,
                   uint32_t main_thread, size_t limit)
 {
@@ -154,7 +154,8 @@ static bool prune(struct pathsums *sums, const struct tree *tree, double least_n
     return sums->chosen.all.count <= limit;
 }
 
-/* The search starts near where the last one ended. */
+/* Finds the least `share` of all time that a path must have for the sums to fit into `limit`. The
+ * search starts near the share that the last one found. */
 static void choose_within(struct pathsums *sums, struct frames *frames, int64_t now_ns,
                           uint32_t main_thread, size_t limit, double *share)
 {

@@ -29,7 +29,7 @@ static inline bool scene_minds(unsigned action)
            action == ACTION_GPU_WAIT || action == ACTION_PAUSE || action == ACTION_RESUME;
 }
 
-/* For the calls that it minds, also those that are under way. */
+/* For each call for which scene_minds is true, also while that call is under way. */
 void scene_see(struct scene *scene, uint64_t header, struct period time, bool is_main);
 
 /* After the samples of a commit: forgets what was under way, and what is old. */

@@ -3,15 +3,15 @@
 #include "collector/writer/budget/sums/threadsums.h"
 #include "common/format/reduction.h"
 
-/* A state has one of each of these for so many bytes of the budget, which makes about a twentieth
- * of it at most. */
+/* Each commit writes the sums into its PIECE_STATE, which has one sum of each kind for so many
+ * bytes of the budget. Together they take about a twentieth of the budget at most. */
 enum {
     BYTES_FOR_EACH_PATH = 1024,
     BYTES_FOR_EACH_COUNTER = 2048,
     BYTES_FOR_EACH_THREAD = 4096,
     BYTES_FOR_EACH_BINNED_COUNTER = 8192,
     BYTES_FOR_EACH_BINNED_PATH = 16384,
-    /* Each commit rewrites them all, so a larger budget has no more than this one. */
+    /* Each commit rewrites all sums, so a larger budget has no more of them than this one. */
     LARGEST_BYTES = 8 << 20,
 };
 
@@ -78,7 +78,7 @@ static uint64_t key_of_tid(int64_t tid)
     return (uint64_t)(uint32_t)tid + 1;
 }
 
-/* As in struct counter. */
+/* Returns 1 + the thread's place in `threads`. A new thread is known by the id of `counter`. */
 static uint32_t find_thread(struct sums *sums, int64_t tid, uint32_t counter)
 {
     const uint32_t *known = handlemap_find(&sums->thread_places, key_of_tid(tid));
@@ -124,8 +124,8 @@ void sums_define(struct sums *sums, const struct definition_row *row, const char
         *(int64_t *)list_sure(handlemap_insert(&sums->tids, row->id)) = row->values[THREAD_TID];
     if (row->kind == DEFINE_RESTART)
         sums->restarted_ns = row->time_ns;
-    /* The time since the end of MPI counts after all. Part of it has not been summed, which a merge
-     * sees from a later start. */
+    /* After a restart, the time since the end of MPI counts after all. The part up to the last
+     * commit was not summed, so the window's start moves on by as much, to keep its length true. */
     if (row->kind == DEFINE_RESTART && window->to_ns < INT64_MAX)
         *window =
             (struct period){window->from_ns + max_i64(0, sums->now_ns - window->to_ns), INT64_MAX};
@@ -180,7 +180,7 @@ static void add_reading(const struct sums *sums, struct counter *counter,
              is_gauge ? 1 : seconds_from_ns(reading.time_ns - from_ns));
 }
 
-/* Of a thread's total. Its growth between two samples is spread evenly over that time. */
+/* For a total of a thread. Its growth between two samples is spread evenly over that time. */
 static void add_growth(const struct sums *sums, struct reduction *reduction,
                        struct counter_reading reading)
 {

@@ -17,7 +17,7 @@ struct sums *sums_create(const struct press *press, struct time_profile *profile
 /* For each definition that the file keeps. */
 void sums_define(struct sums *sums, const struct definition_row *row, const char *text);
 
-/* For the calls that scene_minds. */
+/* For each call for which scene_minds is true. */
 void sums_see_call(struct sums *sums, uint64_t header, struct period time);
 
 void sums_take(struct sums *sums, const struct sample_record *sample, int64_t now_ns);

@@ -6,35 +6,35 @@ enum {
     WAITING_LIMIT = 1 << 13 /* is reached only where a thread's states are not recorded */
 };
 
-static void forget_first(sighting_list *list, size_t count)
+static void forget_first(stack_list *list, size_t count)
 {
     list->count -= count;
     if (count)
         memmove(list->items, list->items + count, list->count * sizeof *list->items);
 }
 
-static void remember(sighting_list *list, struct sighting sighting)
+static void remember(stack_list *list, struct timed_stack stack)
 {
     if (list->count == WAITING_LIMIT)
         forget_first(list, WAITING_LIMIT / 2);
-    *LIST_ADD(*list) = sighting;
+    *LIST_ADD(*list) = stack;
 }
 
 void threadsums_add_stack(struct thread_sums *thread, const struct path_sink *sink, int64_t time_ns,
                           uint32_t path, int64_t period_ns)
 {
-    struct sighting sighting = {time_ns, {.path = path, .thread = thread->id}};
+    struct timed_stack stack = {time_ns, {.path = path, .thread = thread->id}};
     struct period instant = {time_ns, time_ns + 1};
     if (!period_ns) {
-        remember(&thread->blocked, sighting);
+        remember(&thread->blocked, stack);
     } else if (scene_clip(sink->scene, &instant)) {
         if (sink->is_main && periods_overlap_ns(&sink->scene->gpu_waits, instant))
-            sighting.key.flags = PATH_SUM_IS_WAITING;
-        struct path_sum *sum = pathsums_find(sink->paths, sighting.key);
+            stack.key.flags = PATH_SUM_IS_WAITING;
+        struct path_sum *sum = pathsums_find(sink->paths, stack.key);
         sum->samples++;
         sum->ns += period_ns;
         bins_add(&sum->bins, sink->grid, time_ns, time_ns, (double)period_ns);
-        remember(&thread->running, sighting);
+        remember(&thread->running, stack);
     }
 }
 
@@ -45,7 +45,7 @@ static void add_run(struct thread_sums *thread, const struct path_sink *sink, st
     size_t count = 0;
     for (; count < thread->running.count && thread->running.items[count].time_ns <= span.to_ns;
          count++) {
-        const struct sighting *sample = &thread->running.items[count];
+        const struct timed_stack *sample = &thread->running.items[count];
         pathsums_find(sink->paths, sample->key)->ran_ns +=
             thread->ran_ns +
             scene_clip(sink->scene, &(struct period){span.from_ns, sample->time_ns});
@@ -65,8 +65,8 @@ static void add_blocked(const struct thread_sums *thread, const struct path_sink
             ->ns += time_ns;
 }
 
-/* A block that fell between two looks takes the path of the last one of its size, or else of the
- * first. */
+/* `path` is 0 for a block that fell between two looks. It takes the path of the last block of its
+ * size that was looked at, or else of the next such block. */
 static void place(struct thread_sums *thread, const struct path_sink *sink, struct period time,
                   uint32_t path)
 {
@@ -89,7 +89,7 @@ static void place(struct thread_sums *thread, const struct path_sink *sink, stru
 }
 
 /* A long block comes in several spans. A span may also be the sum of short blocks, and so have
- * several paths. Each holds until the next. */
+ * several paths. Each path holds until the next look. */
 static void add_block(struct thread_sums *thread, const struct path_sink *sink, struct period span)
 {
     bool goes_on = span.from_ns <= thread->last_block.to_ns;
@@ -99,7 +99,7 @@ static void add_block(struct thread_sums *thread, const struct path_sink *sink, 
     size_t count = 0;
     for (; count < thread->blocked.count && thread->blocked.items[count].time_ns <= span.to_ns;
          count++) {
-        const struct sighting *look = &thread->blocked.items[count];
+        const struct timed_stack *look = &thread->blocked.items[count];
         if (look->time_ns < thread->last_block.from_ns)
             continue;
         if (path && look->time_ns > span.from_ns) {

@@ -7,22 +7,25 @@
 #include "collector/writer/budget/sums/scene.h"
 
 enum {
-    BLOCK_SIZES = 32 /* each four times as long as the next */
+    /* A block is a time for which the thread stays blocked. Blocks are sorted into sizes, each
+     * four times as long as the next. */
+    BLOCK_SIZES = 32
 };
 
-struct sighting {
+/* A sample of a running thread, or a look at a blocked one. */
+struct timed_stack {
     int64_t time_ns;
     struct path_key key;
 };
 
-typedef LIST(struct sighting) sighting_list;
+typedef LIST(struct timed_stack) stack_list;
 
 /* It starts as zeros, but for `id`. */
 struct thread_sums {
     uint32_t id; /* as in struct path_key */
     /* These wait for the span in which they lie: */
-    sighting_list running;
-    sighting_list blocked;
+    stack_list running;
+    stack_list blocked;
     int64_t ran_ns; /* since the last sample that has had its span */
     struct period last_block;
     uint32_t last_block_path;
@@ -42,7 +45,7 @@ struct path_sink {
 void threadsums_add_stack(struct thread_sums *thread, const struct path_sink *sink, int64_t time_ns,
                           uint32_t path, int64_t period_ns);
 
-/* After the stacks that lie in it. */
+/* Call it after the stacks that lie in the span have been added. */
 void threadsums_add_span(struct thread_sums *thread, const struct path_sink *sink,
                          enum thread_state state, struct period span);
 
