@@ -15,13 +15,14 @@ void chunk_codec_destroy(struct chunk_codec *codec);
 const void *chunk_pack(struct chunk_codec *codec, const struct planes *planes,
                        size_t *packed_bytes);
 
-/* Shuffles and packs `count` rows, padded with zeros to a whole chunk, for H5Dwrite_chunk. */
 struct chunk_rows {
     const void *data;
     size_t row_bytes;
     size_t count;
     size_t chunk_rows;
 };
+
+/* Shuffles and packs `count` rows, padded with zeros to a whole chunk, for H5Dwrite_chunk. */
 const void *chunk_pack_rows(struct chunk_codec *codec, const struct chunk_rows *rows,
                             size_t *packed_bytes);
 
