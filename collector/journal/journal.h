@@ -1,5 +1,5 @@
 /* The journal: a file, mapped by a rank and by its writer, that holds the buffers and all else that
- * must outlive a kill. Its layout is a stored format; see docs/format.md. */
+ * must outlive a kill. Its layout is a stored format; see docs/internals/formats.md. */
 #ifndef RANKSKEW_JOURNAL_H
 #define RANKSKEW_JOURNAL_H
 

@@ -1,5 +1,5 @@
 /* A batch is all that one commit adds to a rank file, packed and ready to be written. Batches lie
- * in a journal's backlog, so this layout is a stored format; see docs/format.md. */
+ * in a journal's backlog, so this layout is a stored format; see docs/internals/formats.md. */
 #ifndef RANKSKEW_BATCH_H
 #define RANKSKEW_BATCH_H
 

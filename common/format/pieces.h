@@ -1,4 +1,4 @@
-/* What the pages of a rank file hold. This is a stored format; see docs/format.md. */
+/* What the pages of a rank file hold. This is a stored format; see docs/internals/formats.md. */
 #ifndef RANKSKEW_FORMAT_PIECES_H
 #define RANKSKEW_FORMAT_PIECES_H
 
