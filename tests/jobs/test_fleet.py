@@ -12,7 +12,7 @@ import pytest
 from support.browser import Page, running_browser
 from support.fleet import (HOUR_S, MONDAY_S, START_S, Submission, busy_month, fault_of, fleet,
                            gpu_address, submit, suspects_in)
-from support.format1 import unpack
+from support.formats import unpack
 from support.product import RANKSKEW, mpirun, need, report, run, traced
 from support.simulator import Clock, Do, Origin, Rank, simulate
 from test_html import DEADLOCK, HOSTILE

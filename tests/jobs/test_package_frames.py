@@ -10,7 +10,7 @@ import pytest
 
 import rankskew
 from support.budget import thin
-from support.format1 import unpack
+from support.formats import unpack
 from support.package import MS, RANKS, STEPS, TAG, open_job, plant
 from support.product import report, run
 from support.synthetic import generate

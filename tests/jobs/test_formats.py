@@ -1,23 +1,29 @@
-"""Files of format 1, which every release must open. Never record them again: they stand for the
-files that users have. A new format gets samples of its own.
+"""Files of formats 1 and 2, which every release must open. Never record them again: they stand for
+the files that users have. A new format gets samples of its own.
 
-tests/format1/sample.hip says what the program does. It ran twice under Open MPI 4.1 and ROCm 5.2 on
-the simulated driver, whose log is driver.log, as
+tests/format1/sample.hip says what the program does. For each format, it ran twice under Open MPI 4.1
+and ROCm 5.2 on the simulated driver, whose log is driver.log, as
 
     mpirun -n 2 rankskew run -o . --step STEP --buffer-size 16k --watermark 100% \\
         --flush-period 1h -- ./sample [hang]
 
 The ring of calls has wrapped by the end. With "hang", ranks and writers got SIGKILL two seconds
-after the last step. Each job.h5 was merged then and there. Large files are kept in xz.
+after the last step. A writer of format 2 would have stored the hang, so those were stopped in step
+32. Format 2 has a third run, whose ranks and writers were killed while it hung:
+
+    mpirun -n 2 rankskew run -o . --step budget --budget 256k -- ./rapid sendrecv 70000 hang
+
+That is tests/budget/rapid.c. Each job.h5 was merged then and there. Large files are kept in xz.
 """
 import csv
 import io
 from collections import Counter
 
 import pytest
+import rankskew
 
 from support import simgpu
-from support.format1 import SAMPLES, unpack
+from support.formats import samples, unpack
 from support.jobfile import assert_workers_agree
 from support.otf2 import Archive
 from support.perfetto import Trace
@@ -29,18 +35,31 @@ ADVANCE = "advance(char*)"
 EACH_STEP = ("MPI_Irecv", "MPI_Isend", "MPI_Waitall", "MPI_Allreduce")
 
 
+@pytest.fixture(scope="module", params=[1, 2], ids=["format 1", "format 2"])
+def version(request):
+    return request.param
+
+
 @pytest.fixture(scope="module", params=["clean", "killed"])
 def step(request):
     return request.param
 
 
 @pytest.fixture(scope="module", params=["rank files", "job.h5"])
-def job(request, step, tmp_path_factory):
+def part(request):
+    return request.param
+
+
+def unpack_part(part, step, directory, version):
     """Each without the other, so that nothing can be merged anew, or taken from the old merge."""
-    directory = tmp_path_factory.mktemp(step)
-    if request.param == "job.h5":
-        return unpack(step, directory, "node1") / step / "job.h5"
-    return unpack(step, directory, "job.h5.xz")
+    if part == "job.h5":
+        return unpack(step, directory, "node1", version=version) / step / "job.h5"
+    return unpack(step, directory, "job.h5.xz", version=version)
+
+
+@pytest.fixture(scope="module")
+def job(part, step, version, tmp_path_factory):
+    return unpack_part(part, step, tmp_path_factory.mktemp(step), version)
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +98,8 @@ def test_the_markers_and_counters_are_the_programs(summary):
         assert rank["paused_s"] > 0.1
 
 
-def test_the_kernels_are_those_of_the_drivers_log(step, summary):
-    logged = simgpu.logged(SAMPLES / step / "driver.log", "kernel")
+def test_the_kernels_are_those_of_the_drivers_log(step, version, summary):
+    logged = simgpu.logged(samples(version) / step / "driver.log", "kernel")
     for rank in summary["ranks"]:
         true_ns = sum(kernel.end_ns - kernel.start_ns for kernel in logged
                       if (kernel.gpu, kernel.amount) == (rank["rank"], 1 << 18))
@@ -93,7 +112,7 @@ def test_the_kernels_are_those_of_the_drivers_log(step, summary):
             if ADVANCE in found["symbols"]] == [[0, 1]]
 
 
-def test_the_late_rank_and_the_ending_are_found(step, summary):
+def test_the_late_rank_and_the_ending_are_found(step, version, summary):
     cause = next(cause for cause in summary["causes"] if "arriving" not in cause["activity"])
     assert (cause["rank"], cause["activity"]) == (1, "region work")
     # Rank 0 spent some of its lead of 19 ms a step on its GPU.
@@ -106,7 +125,7 @@ def test_the_late_rank_and_the_ending_are_found(step, summary):
         waiting, stuck = summary["states"]
         assert "in MPI_Barrier" in waiting["doing"] and waiting["waits_for"] == "1"
         assert "kernel stuck(char*) unfinished" in stuck["doing"]
-        assert 2 < waiting["for_s"] < 3
+        assert 2 < waiting["for_s"] < 3 if version == 1 else waiting["for_s"] < 0.1
 
 
 def test_every_export_has_each_message_and_kernel(job, tmp_path):
@@ -141,12 +160,12 @@ def test_a_long_pause_does_not_make_the_rest_of_the_run_one_phase(tmp_path):
     assert finding["kind"] != "one_phase"
 
 
-def test_workers_agree(step, tmp_path):
-    assert_workers_agree(unpack(step, tmp_path, "job.h5.xz"), 2)
+def test_workers_agree(step, version, tmp_path):
+    assert_workers_agree(unpack(step, tmp_path, "job.h5.xz", version=version), 2)
 
 
-def test_the_last_steps_come_from_the_journals(tmp_path):
-    found = report(unpack("killed", tmp_path, "job.h5.xz", "*.journal.xz"))
+def test_the_last_steps_come_from_the_journals(version, tmp_path):
+    found = report(unpack("killed", tmp_path, "job.h5.xz", "*.journal.xz", version=version))
     assert [rank["calls"]["MPI_Allreduce"]["count"] for rank in found["ranks"]] == [
         FLUSHED_STEPS] * 2
     assert not found["complete"]
@@ -157,3 +176,25 @@ def test_a_kernel_that_never_ended_leaves_the_devices_unrated(tmp_path):
              for step in ("clean", "killed")}
     assert rated["clean"]["orchestration"] > 0
     assert not rated["killed"] or rated["killed"]["orchestration"] is None
+
+
+def test_the_package_reads_the_calls(job):
+    calls = rankskew.open(job).calls()
+    assert calls[calls["name"] == "MPI_Allreduce"].groupby("rank")["count"].sum().to_dict() == {
+        rank: STEPS for rank in RANKS}
+
+
+def test_format_2_has_the_stacks_and_states_of_the_sleep(part, tmp_path):
+    found = report(unpack_part(part, "clean", tmp_path, 2))
+    [finding] = found["findings"]
+    assert finding["kind"] == "blocked" and "main" in finding["path"]
+    assert found["ranks"][1]["blocked_s"] == pytest.approx(STEPS * 0.02, rel=0.05)
+
+
+def test_a_file_with_a_budget_has_exact_totals_its_windows_and_the_hang(part, tmp_path):
+    found = report(unpack_part(part, "budget", tmp_path, 2))
+    assert [rank["calls"]["MPI_Sendrecv"]["count"] for rank in found["ranks"]] == [70000] * 2
+    assert {gap["reason"] for gap in found["coverage"]["gaps"]} == {"budget", "cut_off"}
+    hang, *others = found["findings"]
+    assert (hang["kind"], hang["ranks"], hang["path"][-1]) == ("never_arrived", [1], "sleep_for")
+    assert ([1], "solve") in [(other["ranks"], other["cause"]) for other in others]
