@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--reuse", action="store_true", help="analyse kept recordings anew; run only the rest")
     add("--plants", action="store_true", help="show only the programs' own times, and no verdict")
     add("--budget", metavar="SIZE", help="score the same records under this budget against all")
+    add("--max-events", metavar="N", help="with --budget: give this flag to the merge")
     add("--verbose", action="store_true", help="show each case's findings and recording")
     arguments = parser.parse_args()
     available = len(recording.usable_cores())
@@ -87,7 +88,7 @@ def run_set(name: str, cases: Sequence[Case], arguments: argparse.Namespace) -> 
                 print(f"{case.name:28} {describe_plant(case, directory)}")
             elif arguments.budget:
                 run = recording.best_run(directory, "job")
-                agreements.append(budgeting.compare(run, arguments.budget))
+                agreements.append(budgeting.compare(run, arguments.budget, arguments.max_events))
                 print(f"{case.name:28} {budgeting.describe(agreements[-1])}")
             else:
                 verdicts.append(score(case, directory, arguments.verbose))

@@ -28,7 +28,7 @@ def identity(findings: Sequence[Finding]) -> object:
     return [(finding["kind"], finding["ranks"], finding["cause"]) for finding in findings[:1]]
 
 
-def compare(run: recording.Run, size: str) -> Agreement:
+def compare(run: recording.Run, size: str, max_events: str | None) -> Agreement:
     thinned = run.profile.with_name("thinned")
     shutil.rmtree(thinned, ignore_errors=True)
     for path in run.profile.rglob("rank-*.h5"):
@@ -36,7 +36,7 @@ def compare(run: recording.Run, size: str) -> Agreement:
         output.parent.mkdir(parents=True, exist_ok=True)
         command = [str(BUILD / "tests" / "thin"), size, str(path), str(output)]
         recording.execute(command, thinned, {})
-    report = recording.analyse(thinned)
+    report = recording.analyse(thinned, ["--max-events", max_events] if max_events else [])
     full, kept = run.report["findings"], report["findings"]
     if not full or identity(full) != identity(kept):
         return Agreement(report["coverage"]["share"], identity(full) == identity(kept), None, None)

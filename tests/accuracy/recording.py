@@ -127,8 +127,8 @@ def own_times_s(directory: Path, name: str) -> dict[Path, float]:
     return {path.parent: float(path.read_text()) for path in directory.glob(f"{name}-*/own-time")}
 
 
-def analyse(profile: Path) -> Any:
-    execute([RANKSKEW, "merge", str(profile)], profile, {})
+def analyse(profile: Path, flags: Sequence[str] = ()) -> Any:
+    execute([RANKSKEW, "merge", str(profile), *flags], profile, {})
     return json.loads(execute([RANKSKEW, "report", str(profile), "--json"], profile, {}))
 
 

@@ -9,6 +9,8 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
+import h5py
+
 from support.budget import thin
 from support.product import RANKSKEW, finish, mpirun, program, report, run, start, traced
 from support.rankfile import rank_files
@@ -67,11 +69,15 @@ def merge(output, *options, workers, name="job.h5"):
     return timed(RANKSKEW, "merge", output, "-o", output / name, *options, "--workers", workers)
 
 
-def halo_job(output, ranks, ranks_per_node, steps):
+def halo_truth(output, ranks, ranks_per_node, steps):
     """Each step has work, 12 non-blocking calls and a Waitall, and an Allreduce."""
     return generate(output, ranks=ranks, ranks_per_node=ranks_per_node, steps=steps,
                     pattern="halo3d", allreduce=True, style="stretch", drift_ppm=20,
-                    cause="more_work", guilty=GUILTY).calls
+                    cause="more_work", guilty=GUILTY)
+
+
+def halo_job(*shape):
+    return halo_truth(*shape).calls
 
 
 def check_finding(output):
@@ -163,22 +169,33 @@ def measure_scale():
                   f"| {reading.seconds:.2f} s |", flush=True)
 
 
+def ranks_row(words, output, truth, *options):
+    # The merge itself would choose no more for that memory.
+    workers = min(8, len(os.sched_getaffinity(0)))
+    stored = sum(path.stat().st_size for path in rank_files(output))
+    taken = merge(output, "--memory", "4G", "--no-timeline", *options, workers=workers)
+    check_finding(output)
+    error = report(output / "job.h5")["findings"][0]["cost_s"] * 1e9 / truth.cost_ns - 1
+    with h5py.File(output / "job.h5") as file:
+        events = file.attrs["events"]
+    print(f"| {words} | {stored / 1e6:,.0f} MB | {events / 1e6:.1f}M | {workers} "
+          f"| {taken.seconds:.1f} s | {taken.cpu_seconds:.1f} s | {taken.peak_mib:,.0f} MiB "
+          f"| {error:+.1%} |", flush=True)
+
+
 def measure_ranks():
     """What a job of 100,000 ranks costs for its files, and for the rows that a budget holds."""
-    # The merge itself would choose no more for that memory.
-    cores = min(8, len(os.sched_getaffinity(0)))
-    print(f"| Job | Rank files | {cores} workers, `--no-timeline` | Their CPU time "
-          "| Their memory |\n|---|---|---|---|---|")
-    for words, shape, size in (("100,000 ranks, 280 calls each", (100000, 64, 20), None),
-                               ("256 ranks that fill `--budget 256k`", (256, 64, 7000), "256k")):
+    print("| Job | Rank files | Events merged | Workers | Wall time | CPU time | Memory "
+          "| Error of the cost |\n|---|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as directory:
+        output = Path(directory) / "out"
+        ranks_row("100,000 ranks, 280 calls each", output, halo_truth(output, 100000, 64, 20))
+    for ranks, limits in ((256, (None, "1")), (2048, ("50M", "1"))):
         with tempfile.TemporaryDirectory() as directory:
-            output = Path(directory) / "out"
-            halo_job(output, *shape)
-            if size:
-                thin(output, output.with_name("kept"), size)
-                output = output.with_name("kept")
-            stored = sum(path.stat().st_size for path in rank_files(output))
-            taken = merge(output, "--memory", "4G", "--no-timeline", workers=cores)
-            check_finding(output)
-            print(f"| {words} | {stored / 1e6:,.0f} MB | {taken.seconds:.1f} s "
-                  f"| {taken.cpu_seconds:.1f} s | {taken.peak_mib:,.0f} MiB |", flush=True)
+            full, kept = Path(directory) / "full", Path(directory) / "kept"
+            truth = halo_truth(full, ranks, 64, 7000)
+            thin(full, kept, "256k")
+            for limit in limits:
+                options = ("--max-events", limit) if limit else ()
+                ranks_row(f"{ranks:,} ranks that fill `--budget 256k`, {limit or 'all'}", kept,
+                          truth, *options)

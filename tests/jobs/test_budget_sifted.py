@@ -70,7 +70,8 @@ def test_rank_files_go_only_if_all_of_them_was_read(tmp_path):
 
 def test_a_limit_that_cannot_be_kept_is_said_to_be_passed(tmp_path):
     generate(tmp_path, steps=500)
-    assert "more than --max-events" in run(RANKSKEW, "merge", tmp_path, "--max-events", "100").stdout
+    printed = run(RANKSKEW, "merge", tmp_path, "--max-events", "100").stdout
+    assert "more than --max-events" in printed
     assert report(tmp_path)["coverage"]["share"] == 1
     assert "'50MB' is not a count" in run(RANKSKEW, "merge", tmp_path, "--max-events", "50MB",
                                           status=2).stderr

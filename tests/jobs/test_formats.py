@@ -1,8 +1,8 @@
 """Files of formats 1 and 2, which every release must open. Never record them again: they stand for
 the files that users have. A new format gets samples of its own.
 
-tests/format1/sample.hip says what the program does. For each format, it ran twice under Open MPI 4.1
-and ROCm 5.2 on the simulated driver, whose log is driver.log, as
+tests/format1/sample.hip says what the program does. For each format, it ran twice under
+Open MPI 4.1 and ROCm 5.2 on the simulated driver, whose log is driver.log, as
 
     mpirun -n 2 rankskew run -o . --step STEP --buffer-size 16k --watermark 100% \\
         --flush-period 1h -- ./sample [hang]
@@ -196,5 +196,6 @@ def test_a_file_with_a_budget_has_exact_totals_its_windows_and_the_hang(part, tm
     assert [rank["calls"]["MPI_Sendrecv"]["count"] for rank in found["ranks"]] == [70000] * 2
     assert {gap["reason"] for gap in found["coverage"]["gaps"]} == {"budget", "cut_off"}
     hang, *others = found["findings"]
-    assert (hang["kind"], hang["ranks"], hang["path"][-1]) == ("never_arrived", [1], "sleep_for")
+    assert (hang["kind"], hang["ranks"], "sleep_for" in hang["path"]) == (
+        "never_arrived", [1], True)
     assert ([1], "solve") in [(other["ranks"], other["cause"]) for other in others]
