@@ -6,7 +6,6 @@
 #include "aggregator/views/shared/advice.h"
 #include "aggregator/views/shared/hang_wording.h"
 #include "aggregator/views/shared/reasons.h"
-#include "common/base/ranklist.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -101,6 +100,14 @@ static void add_activity(struct text *text, const struct summary *summary,
     }
 }
 
+/* Calls that took under a twentieth of the time would only distract. */
+static void add_calls(struct text *text, const struct finding *finding)
+{
+    double calls_ns = reasons_evidence(finding, QUANTITY_TIME_IN_CALLS).value;
+    if (20 * calls_ns > reasons_evidence(finding, QUANTITY_TIME).value)
+        text_add(text, " and in calls (%s of it, apart from waiting)", text_time(calls_ns).words);
+}
+
 static void add_others(struct text *text, struct evidence time, const char *who)
 {
     if (!isnan(time.others))
@@ -113,29 +120,6 @@ static struct phrase capital_ranks(const struct summary *summary, const struct f
     struct phrase ranks = text_ranks(summary_text(summary, finding->ranks));
     ranks.words[0] = (char)toupper((unsigned char)ranks.words[0]);
     return ranks;
-}
-
-/* Whether the time includes the ranks' transfers. A finding without one place may sum all that its
- * ranks did except waiting, and then exceeds the time outside calls that the tables give. */
-static bool includes_calls(const struct summary *summary, const struct finding *finding,
-                           double time_ns)
-{
-    const struct place *place = &finding->place;
-    if (place->kind != PLACE_CODE || place->from_site || place->to_site)
-        return false;
-    double useful_ns = 0;
-    double count = 0;
-    const char *list = summary_text(summary, finding->ranks);
-    for (int32_t first = 0, last = 0; ranklist_next(&list, &first, &last);) {
-        for (int64_t rank = first; rank <= last; rank++) {
-            const struct rank_row *row = summary_rank(summary, (int32_t)rank);
-            if (!row)
-                return false;
-            useful_ns += (double)row->useful_ns;
-            count++;
-        }
-    }
-    return time_ns * count > 1.001 * useful_ns;
 }
 
 /* "Rank 5 on node1 spent 75.2 ms in region solve, against 50.3 ms on the other ranks." */
@@ -158,9 +142,7 @@ static void add_opening(struct text *text, const struct summary *summary,
         add_function(text, summary, finding);
     } else {
         add_activity(text, summary, &finding->place);
-        if (includes_calls(summary, finding, time.value))
-            text_add(text, " and in %s, apart from waiting",
-                     libraries_name(summary->facts.libraries).words);
+        add_calls(text, finding);
     }
     add_others(text, time, " on the other ranks");
     if (!sampled || leads_with_function)

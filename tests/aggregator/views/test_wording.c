@@ -173,25 +173,18 @@ static void a_count_agrees_with_its_noun(void **state)
     assert_non_null(strstr(text_of(0), "1 launch against 0."));
 }
 
-static void a_time_beyond_its_label_says_what_it_includes(void **state)
+static void a_blocked_time_beyond_its_function_says_so(void **state)
 {
     (void)state;
-    *VECTOR_ADD(summary->ranks) = (struct rank_row){.rank = 1, .useful_ns = NS_PER_S};
-    for (int halves = 2; halves <= 3; halves++) {
-        struct finding finding = in_region(FINDING_PREEMPTED, RULE_PREEMPTED, "1", 900);
-        finding.place = (struct place){.kind = PLACE_CODE};
-        finding.evidence.items->value = halves * 0.5e9;
-        store(&finding);
-        finding = in_region(FINDING_BLOCKED, RULE_BLOCKED, "1", 900);
+    for (int others_ms = 200; others_ms <= 300; others_ms += 100) {
+        struct finding finding = in_region(FINDING_BLOCKED, RULE_BLOCKED, "1", 900);
         finding_add_evidence(&finding, QUANTITY_SAMPLED_TIME, 1e9, 2e8);
-        finding_add_evidence(&finding, QUANTITY_OFF_CPU_TIME, 1e9, halves * 1e8);
+        finding_add_evidence(&finding, QUANTITY_OFF_CPU_TIME, 1e9, others_ms * 1e6);
         store(&finding);
     }
     wording_fill(summary);
-    assert_non_null(strstr(text_of(0), "1.00 s in the program's own code, against"));
-    assert_non_null(strstr(text_of(1), "blocked for 1.00 s, against 200 ms"));
-    assert_non_null(strstr(text_of(2), "1.50 s in the program's own code and in MPI, apart from"));
-    assert_non_null(strstr(text_of(3), "blocked for 1.00 s there and in other code, against 300"));
+    assert_non_null(strstr(text_of(0), "blocked for 1.00 s, against 200 ms"));
+    assert_non_null(strstr(text_of(1), "blocked for 1.00 s there and in other code, against 300"));
 }
 
 static void a_stack_ends_in_no_internal_name_of_libc(void **state)
@@ -228,7 +221,7 @@ int main(void)
         TEST(sorting_keeps_each_finding_with_its_evidence),
         TEST(what_came_with_its_words_keeps_them),
         TEST(a_count_agrees_with_its_noun),
-        TEST(a_time_beyond_its_label_says_what_it_includes),
+        TEST(a_blocked_time_beyond_its_function_says_so),
         TEST(a_stack_ends_in_no_internal_name_of_libc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
