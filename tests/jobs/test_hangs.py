@@ -71,6 +71,8 @@ def test_a_hang_is_explained(output, tmp_path, scene):
         assert ("Another thread" in first["text"]) == (scene == "threaded")
         assert [state["waits_for"] for state in found["states"]] == waits_for
         assert not found["complete"]
+    assert "still running" in str(live["notes"])
+    assert "still running" not in str(found["notes"])
 
 
 @pytest.mark.parametrize("scene, bystander, absent", [

@@ -71,7 +71,8 @@ static void complain_of_ending(struct complaints *complaints, const struct trace
         text_add(&text, "exited, and the end of the run is among the dropped records");
     else if (process->primary && !row->complete && !process->damaged)
         text_add(&text, "%s%s%s",
-                 process->ending != ENDING_EXIT           ? "killed or still running"
+                 process->ending == ENDING_ABRUPT         ? "stopped before the end"
+                 : process->ending != ENDING_EXIT         ? "killed or still running"
                  : libraries_have_mpi(process->libraries) ? "exited without finishing MPI"
                                                           : "exited with an error",
                  row->open_call ? ", in " : "", trace_text(trace, row->open_call));
@@ -119,11 +120,11 @@ static void note_losses(struct trace *trace)
     }
     char *list = text_rank_list(&dropping);
     if (*list)
-        summary_note(
-            summary,
-            "%llu records were dropped on %s. Ranks are compared over the time in which none "
-            "dropped a call.",
-            (unsigned long long)dropped, text_ranks(list).words);
+        summary_note(summary,
+                     "%llu record%s dropped on %s. Ranks are compared over the time in which none "
+                     "dropped a call.",
+                     (unsigned long long)dropped, dropped == 1 ? " was" : "s were",
+                     text_ranks(list).words);
     free(list);
     list = text_rank_list(&capped);
     if (*list)
@@ -246,11 +247,13 @@ static void note_unmatched(struct summary *summary)
                          "collective calls in the windows.",
                          (long long)coverage_unmatched(summary));
     } else if (facts->unmatched_sends || coverage_unmatched(summary)) {
-        summary_note(summary,
-                     "Not matched, so not fully searched for waits: %lld sends, %lld receives, "
-                     "%lld collective calls.",
-                     (long long)facts->unmatched_sends, (long long)facts->unmatched_receives,
-                     (long long)facts->unmatched_collectives);
+        summary_note(
+            summary,
+            "Not matched, so not fully searched for waits: %lld send%s, %lld receive%s, "
+            "%lld collective call%s.",
+            (long long)facts->unmatched_sends, facts->unmatched_sends == 1 ? "" : "s",
+            (long long)facts->unmatched_receives, facts->unmatched_receives == 1 ? "" : "s",
+            (long long)facts->unmatched_collectives, facts->unmatched_collectives == 1 ? "" : "s");
     }
 }
 
@@ -280,9 +283,10 @@ static void note_analysis(const struct trace *trace)
             unbounded, unbounded == 1 ? " is" : "s are");
     if (facts->acausal_messages)
         summary_note(summary,
-                     "The clocks could not be fitted fully: %lld messages seem to arrive before "
-                     "they are sent.",
-                     (long long)facts->acausal_messages);
+                     "The clocks could not be fitted fully: %lld message%s to arrive before "
+                     "being sent.",
+                     (long long)facts->acausal_messages,
+                     facts->acausal_messages == 1 ? " seems" : "s seem");
     if (summary->findings.count && !has_functions(summary) && !has_told_why &&
         !summary->devices.count && facts->complete)
         summary_note(summary, "Functions were not sampled: %s.",

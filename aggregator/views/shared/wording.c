@@ -100,11 +100,11 @@ static void add_activity(struct text *text, const struct summary *summary,
     }
 }
 
-/* Calls that took under a twentieth of the time would only distract. */
+/* Calls whose time does not show in three digits would only distract. */
 static void add_calls(struct text *text, const struct finding *finding)
 {
     double calls_ns = reasons_evidence(finding, QUANTITY_TIME_IN_CALLS).value;
-    if (20 * calls_ns > reasons_evidence(finding, QUANTITY_TIME).value)
+    if (1000 * calls_ns > reasons_evidence(finding, QUANTITY_TIME).value)
         text_add(text, " and in calls (%s of it, apart from waiting)", text_time(calls_ns).words);
 }
 
