@@ -2,9 +2,11 @@
  * directory, named for its pid, just before the scene. */
 #include <mpi.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #if OMPI_MAJOR_VERSION < 5
@@ -73,6 +75,22 @@ static void polling(void)
     for (int done = 0; !done;)
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static bool loses_cpu;
+
+/* Open MPI yields inside a test that fails. This stands for a rank that gets no CPU back. */
+int sched_yield(void)
+{
+    while (loses_cpu)
+        sleep(1);
+    return (int)syscall(SYS_sched_yield);
+}
+
+static void starved(void)
+{
+    loses_cpu = true;
+    polling();
 }
 
 static void probing(void)
@@ -155,6 +173,7 @@ int main(int argc, char **argv)
                   {"send_cycle", send_cycle},
                   {"waitall", waitall},
                   {"polling", polling},
+                  {"starved", starved},
                   {"probing", probing},
                   {"wildcard", wildcard},
                   {"mismatch", mismatch},

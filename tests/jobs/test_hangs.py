@@ -18,6 +18,7 @@ SCENES = {
     "send_cycle": ("deadlock", [0, 1], "1 other rank is blocked behind", ["1", "0", "0-1"]),
     "waitall": ("deadlock", [0, 1, 2], "in MPI_Waitall", ["1", "2", "0"]),
     "polling": ("possible_deadlock", [0, 1, 2], "polling with MPI_Test", ["1", "2", "0"]),
+    "starved": ("possible_deadlock", [0, 1, 2], "in MPI_Test", ["1", "2", "0"]),
     "probing": ("possible_deadlock", [0, 1, 2], "polling with MPI_Iprobe", ["1", "2", "0"]),
     "wildcard": ("deadlock", [0, 1, 2], "every rank waits for another", ["", "", ""]),
     "mismatch": ("deadlock", [0, 1, 2], "while rank 1 called MPI_Barrier", ["", "", ""]),

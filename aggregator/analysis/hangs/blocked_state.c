@@ -219,6 +219,14 @@ static bool is_overdue(const struct trace *trace, const struct process *process,
     return for_ns / factor > longest_ns;
 }
 
+/* Such a call is open for long only where the rank lacks a CPU, or is in a callback. */
+static bool is_test(const struct trace *trace, const struct event *call)
+{
+    const char *name = trace_text(trace, trace_operation(trace, call)->name);
+    return strcasestr(name, "_test") || strstr(name, "_Iprobe") || strstr(name, "_Improbe") ||
+           strstr(name, "_get_status");
+}
+
 static struct blocked_state find_state(struct trace *trace, const struct process *process)
 {
     int64_t since_ns = 0;
@@ -241,6 +249,7 @@ static struct blocked_state find_state(struct trace *trace, const struct process
     if (!call || !event_is_call(call))
         return state;
     state.call = trace_ref(trace, process, call);
+    state.is_polling = call->action == ACTION_POLLS || is_test(trace, call);
     state.is_stuck = state.for_ns >= SHORTEST_HANG_NS || has_failed(call);
     state.is_overdue = is_overdue(trace, process, call, state.for_ns);
     state.waited_ns = state.is_stuck ? measure_waiting(trace, process, call) : 0;

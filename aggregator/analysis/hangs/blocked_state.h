@@ -12,6 +12,7 @@ struct blocked_state {
     int64_t waited_ns; /* the part of `for_ns` that was inside calls, and is covered */
     struct stance stance;
     bool has_free_thread; /* another thread is in no call, and might yet make one */
+    bool is_polling;      /* it tests or probes, and so returns without any other rank */
     bool is_stuck;        /* in that call, for too long to be the job's ordinary course */
     bool is_overdue;      /* in a collective, for far longer than ever before */
     bool may_serve;       /* others that wait for it may be served by that call */

@@ -53,9 +53,8 @@ static bool is_frozen(const struct search *search)
     bool is_frozen = (int64_t)summary->ranks.count == summary->facts.size;
     for (size_t row = 0; is_frozen && row < summary->ranks.count; row++) {
         const struct blocked_state *state = search->graph.vertices.items[row].state;
-        is_frozen =
-            summary->ranks.items[row].complete ||
-            (state->is_stuck && !state->has_free_thread && state->stance.kind != STANCE_POLLING);
+        is_frozen = summary->ranks.items[row].complete ||
+                    (state->is_stuck && !state->has_free_thread && !state->is_polling);
     }
     return is_frozen;
 }
@@ -71,7 +70,7 @@ static void judge(const struct search *search, struct finding *finding, const ra
         if (!vertex->process || finding->rule == RULE_MISMATCH)
             continue;
         is_unplaced |= vertex->is_unplaced;
-        if (vertex->state->stance.kind == STANCE_POLLING)
+        if (vertex->state->is_polling)
             *VECTOR_ADD(polling) = vertex->process->rank;
         if (vertex->state->has_free_thread ||
             (vertex->process->is_threaded && !vertex->process->is_serialised))
