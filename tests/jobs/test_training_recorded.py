@@ -11,7 +11,7 @@ import shutil
 import pytest
 
 from support.jobfile import assert_workers_agree
-from support.product import report
+from support.product import RANKSKEW, report, run
 from support.training import PROGRAMS
 
 STEPS = 30
@@ -48,3 +48,12 @@ def test_the_extra_kernel_is_named_with_its_caller_and_the_gain_of_its_cure(job)
 def test_the_window_leaves_out_the_librarys_own_ending(job):
     """It holds the loop, and the first barrier, which connects the ranks."""
     assert 0 < report(job)["window_s"] - loop_s(job / "job.txt") < 0.25
+
+
+def test_a_comparison_speaks_of_the_jobs_library(job):
+    printed = run(RANKSKEW, "compare", job, job, "--all").stdout
+    assert "In NCCL per rank" in printed and "NCCL calls" in printed and "MPI" not in printed
+
+
+def test_the_time_in_which_the_ranks_connect_is_labelled(job):
+    assert "while it connected the ranks" in run(RANKSKEW, "report", job, "--all").stdout

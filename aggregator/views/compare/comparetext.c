@@ -1,4 +1,5 @@
 /* A comparison for a terminal. */
+#include "aggregator/summary/libraries.h"
 #include "aggregator/util/signature.h"
 #include "aggregator/views/compare/textrows.h"
 #include "aggregator/views/compare/views.h"
@@ -81,6 +82,19 @@ static void print_costs(const struct terminal *terminal, const struct side *a, c
     print_figure(terminal, "Energy, J", as_number, first->energy_j, second->energy_j);
 }
 
+/* Such as "MPI" or "gloo", for the libraries of both sides, between those words. */
+static struct phrase name_libraries(const struct comparison *comparison, const char *before,
+                                    const char *after)
+{
+    struct phrase phrase;
+    snprintf(phrase.words, sizeof phrase.words, "%s%s%s", before,
+             libraries_name(comparison->sides[SIDE_A].summary->facts.libraries |
+                            comparison->sides[SIDE_B].summary->facts.libraries)
+                 .words,
+             after);
+    return phrase;
+}
+
 static void print_whole(const struct terminal *terminal, const struct comparison *comparison)
 {
     static const struct phrase titles[] = {{"A"}, {"B"}, {"change"}};
@@ -95,7 +109,8 @@ static void print_whole(const struct terminal *terminal, const struct comparison
     } else {
         print_costs(terminal, a, b);
     }
-    print_figure(terminal, "In MPI per rank", text_time, a->mpi_ns, b->mpi_ns);
+    print_figure(terminal, name_libraries(comparison, "In ", " per rank").words, text_time,
+                 a->mpi_ns, b->mpi_ns);
     print_figure(terminal, "  waiting", text_time, a->waited_ns, b->waited_ns);
     print_figure(terminal, "Blocked on GPU per rank", text_time, a->gpu_wait_ns, b->gpu_wait_ns);
     print_figure(terminal, "Messages sent per rank", as_number, a->messages, b->messages);
@@ -124,7 +139,6 @@ static void print_kind(const struct terminal *terminal, const struct comparison 
                        enum total_kind kind, size_t limit)
 {
     static const char *const kinds[TOTAL_KIND_COUNT] = {
-        [TOTAL_CALL] = "MPI calls",
         [TOTAL_KERNEL] = "Kernels",
         [TOTAL_COPY] = "Copies",
         [TOTAL_REGION] = "Regions",
@@ -137,7 +151,9 @@ static void print_kind(const struct terminal *terminal, const struct comparison 
                                            {"of max"}, {"count A"}, {"count B"}};
     size_t columns = COUNT_OF(titles) - (terminal->width < WIDE_FROM ? 2 : 0);
     fputc('\n', terminal->stream);
-    textrows_print(terminal, kinds[kind] ? kinds[kind] : "Other",
+    struct phrase calls = name_libraries(comparison, "", " calls");
+    const char *title = kind == TOTAL_CALL ? calls.words : kinds[kind];
+    textrows_print(terminal, title ? title : "Other",
                    terminal->width - columns * (FIGURE_WIDTH + 1), titles, columns);
     size_t count = 0;
     VECTOR_EACH (change, comparison->changes) {
