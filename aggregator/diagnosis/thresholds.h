@@ -147,6 +147,8 @@
 #define SICK_PASS_RATIO 1.3
 #define SICK_FEWER_PASSES_RATIO 1.2
 #define SICK_LEAST_PASSES 20
+/* A rank that lacks its CPU for less of its work does not compete for one. */
+#define WELL_PREEMPTED_SHARE 0.1
 /* Of the run. A GPU that is less busy serves its ranks with little queueing. */
 #define BUSY_GPU_SHARE 0.5
 

@@ -181,6 +181,22 @@ def test_starved_ranks_get_a_finding_for_a_lead_in_cpu_time(output, percent_on_c
         ([1], "compute_forces", pytest.approx(3 * 0.003 * steps, rel=0.02))] * is_found
 
 
+@pytest.mark.parametrize("others_on_cpu, ranks", [(100, [[0, 1]]), (80, [])])
+def test_a_starved_half_that_keeps_up_is_named_only_if_the_rest_have_their_cpus(
+        output, others_on_cpu, ranks):
+    def step(rank):
+        on_cpu = 50 if rank < 2 else others_on_cpu
+        return [Do("work", name="compute_forces", amount=1e7, size=on_cpu),
+                Do("MPI_Barrier", 1), Do("sample", name="cpu_wait_time", amount=0),
+                Do("sample", name="cpu_wait_time", amount=rank < 2)]
+    simulate(output, [Rank(step(rank)) for rank in range(4)], [Clock()], 50,
+             sample_period_ns=618_034, states=True)
+    found = report(output)
+    assert "compete for CPUs" in notes_of(found)
+    assert [(finding["kind"], finding["ranks"]) for finding in found["findings"]] == [
+        ("preempted", some) for some in ranks]
+
+
 def finding_on_gpus(output, odd_step, usual_step):
     """Four ranks with a GPU each, of which rank 1 is the odd one."""
     simulate(output, [Rank([*(odd_step if rank == 1 else usual_step), Do("gpu_wait"),

@@ -69,7 +69,13 @@ static void find_preempted(struct ledger *ledger)
         if (work->hindered_ns[HINDRANCE_BLOCKED] < EXPLAINS_SHARE * (double)work->time_ns)
             shares[row] = work->hindered_ns[HINDRANCE_PREEMPTED] / (double)work->time_ns;
     }
-    double limit = median_of(shares, summary->ranks.count) + SICK_PREEMPTED_SHARE;
+    double usual = median_of(shares, summary->ranks.count);
+    /* Where all ranks are short of CPUs, the scheduler is unfair to some rank in any run. */
+    if (ledger_is_contended(ledger) && !(usual < WELL_PREEMPTED_SHARE)) {
+        free(shares);
+        return;
+    }
+    double limit = usual + SICK_PREEMPTED_SHARE;
     struct candidate sick =
         find_sick(ledger, candidate_all_work(&ledger->job, false), shares, limit);
     struct contrast lost_ns = candidate_hindered(&sick, summary, sick.usages, HINDRANCE_PREEMPTED);
@@ -126,9 +132,9 @@ static void find_slow_passes(struct ledger *ledger)
 
 void hidden_find(struct ledger *ledger)
 {
-    /* Where CPUs are short, the scheduler is unfair to some rank in any run. */
-    if (ledger_is_contended(ledger) || ledger->job.roles)
+    if (ledger->job.roles)
         return;
     find_preempted(ledger);
-    find_slow_passes(ledger);
+    if (!ledger_is_contended(ledger))
+        find_slow_passes(ledger);
 }
