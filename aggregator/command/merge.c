@@ -115,9 +115,10 @@ static void tell_of_excess(const struct merge_request *request, const struct mer
 {
     uint64_t events = (uint64_t)merged->summary->facts.events;
     if (request->max_events && !merged->is_stored && events > request->max_events / 2 * 3)
-        printf("It has %llu events, more than --max-events: a merge takes at least two windows and "
-               "the end, and all of a file without a budget\n",
-               (unsigned long long)events);
+        printf(
+            "It has %llu events, more than --max-events: a merge takes at least four windows and "
+            "the end, and all of a file without a budget\n",
+            (unsigned long long)events);
 }
 
 static int lead(const struct command_line *line, struct merge_request *request)

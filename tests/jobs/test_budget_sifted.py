@@ -10,7 +10,7 @@ from support.synthetic import generate
 
 HALO = dict(ranks=8, steps=8000, cause="more_work", pattern="halo3d", allreduce=True,
             style="function", drift_ppm=20)
-LEAST_EVENTS = 8 * 4 * 4096  # for each rank three windows and the end, each of one piece
+LEAST_EVENTS = 8 * 9 * 4096  # for each rank the start, seven windows and the end
 
 
 def thinned(directory, size, **options):
@@ -62,7 +62,7 @@ def test_a_phase_is_still_told_from_a_lasting_cause(tmp_path):
 def test_rank_files_go_only_if_all_of_them_was_read(tmp_path):
     _, output = thinned(tmp_path, "256k", ranks=2, steps=20000)
     before = report(output)
-    refusal = run(RANKSKEW, "merge", output, "--clean", "--max-events", "10k", status=1)
+    refusal = run(RANKSKEW, "merge", output, "--clean", "--max-events", "1", status=1)
     assert "windows that --max-events left out" in refusal.stderr and len(rank_files(output)) == 2
     run(RANKSKEW, "merge", output, "--clean", "--max-events", "1G")
     assert rank_files(output) == [] and report(output) == before
@@ -75,3 +75,11 @@ def test_a_limit_that_cannot_be_kept_is_said_to_be_passed(tmp_path):
     assert report(tmp_path)["coverage"]["share"] == 1
     assert "'50MB' is not a count" in run(RANKSKEW, "merge", tmp_path, "--max-events", "50MB",
                                           status=2).stderr
+
+
+@pytest.mark.parametrize("limit, warns", [("1", True), ("40k", False)])
+def test_a_note_warns_of_too_few_events(tmp_path, limit, warns):
+    _, output = thinned(tmp_path, "256k", ranks=2, steps=5000, pattern="halo1d")
+    found, events, unread = merged(output, limit)
+    assert unread and (events < 10_000) == warns
+    assert ("may miss a cause" in " ".join(found["notes"])) == warns

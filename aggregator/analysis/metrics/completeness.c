@@ -143,11 +143,15 @@ static void note_losses(struct trace *trace)
 
 static void note_unread(struct summary *summary)
 {
+    /* Of a rank. With fewer, trials on real programs often gave another finding or cost. */
+    const int64_t enough_events = 5000;
+    bool are_few = summary->facts.events < enough_events * (int64_t)summary->ranks.count;
     if (summary->facts.unread_events)
         summary_note(summary,
                      "The merge left out %lld recorded events, because of --max-events. Without "
-                     "that flag, 'rankskew merge' uses more and longer windows.",
-                     (long long)summary->facts.unread_events);
+                     "that flag, 'rankskew merge' uses more and longer windows.%s",
+                     (long long)summary->facts.unread_events,
+                     are_few ? " So few may miss a cause, or misjudge its cost." : "");
 }
 
 static void note_overlap(struct trace *trace)

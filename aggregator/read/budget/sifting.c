@@ -3,10 +3,11 @@
 #include "aggregator/read/budget/sifting.h"
 
 /* A cause shows only in a window that holds several steps of the program. So windows first become
- * fewer, down to USUAL_WINDOWS, and only then shorter. An error needs two of them. */
+ * fewer, down to USUAL_WINDOWS, and only then shorter. With under FEWEST_WINDOWS, a single
+ * short one would set the length of all. */
 enum {
     USUAL_WINDOWS = 6,
-    FEWEST_WINDOWS = 2,
+    FEWEST_WINDOWS = 4,
 };
 
 struct pieces {
@@ -48,12 +49,14 @@ static uint64_t count_kept(const struct sieve *sieve, struct pieces pieces)
     return events;
 }
 
-/* Samples do not count, since they go on during a hang. */
+/* Samples do not count, since they go on during a hang. Nor does the first piece, which mostly
+ * spans the program's start. */
 static uint64_t count_windows(const struct sieve *sieve, struct pieces pieces, int64_t period_ns)
 {
     uint64_t counts[PIECE_STATE] = {0};
     for (size_t index = 0; index < pieces.count; index++)
         counts[piece_kind_of(pieces.items[index])] +=
+            piece_number_of(pieces.items[index]) > 0 &&
             offset_ns(sieve, pieces.items[index], period_ns) == 0;
     return max_u64(counts[PIECE_CALLS], counts[PIECE_DEVICE]);
 }

@@ -19,7 +19,7 @@ uint64_t sifting_count_events(const struct batch *piece);
 bool sifting_keeps(const struct sieve *sieve, const struct batch *piece);
 
 /* Makes the sieve finer until the pieces that it keeps have at most `event_limit` events, or only
- * two or three windows of one piece are left. */
+ * four to seven windows of one piece are left. */
 void sifting_narrow(struct sieve *sieve, struct batch *const *pieces, size_t count,
                     uint64_t event_limit);
 
