@@ -44,11 +44,6 @@ static struct {
     struct sigaction former;
 } pager = {.allowed_parts = FEWEST_PARTS};
 
-void pager_allow(uint64_t bytes)
-{
-    pager.allowed_parts = max_u64(FEWEST_PARTS, bytes / PART_BYTES);
-}
-
 /* Mapping a file anew also frees its page tables, which would keep huge pages out. */
 static bool close_all(void)
 {
@@ -65,6 +60,13 @@ static bool close_all(void)
     }
     pager.open_parts = pager.openings = 0;
     return true;
+}
+
+void pager_allow(uint64_t bytes)
+{
+    pager.allowed_parts = max_u64(FEWEST_PARTS, bytes / PART_BYTES);
+    if (pager.open_parts > pager.allowed_parts && !close_all())
+        memory_give_up("cannot map the merge's working files: %s", strerror(errno));
 }
 
 static size_t count_parts(const struct paged_file *file, size_t first, size_t count,

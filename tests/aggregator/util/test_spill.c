@@ -115,6 +115,20 @@ static void little_of_a_file_is_resident_in_any_order_of_use(void **state)
     spill_destroy(&spill);
 }
 
+static void a_file_gives_way_to_what_grows_in_memory(void **state)
+{
+    spill_configure(*state, *state, 64 * MIB);
+    struct spill large = spill_create(MIB);
+    struct spill small = spill_create(MIB);
+    memset(spill_extend(&large, 56), 1, 56 * MIB);
+    assert_true(large.descriptor >= 0 && resident_bytes(&large) > 32 * MIB);
+    spill_extend(&small, 40);
+    assert_true(small.descriptor < 0 && resident_bytes(&large) <= 24 * MIB);
+    assert_int_equal(large.data[55 * MIB], 1);
+    spill_destroy(&small);
+    spill_destroy(&large);
+}
+
 static int compare_items(const void *left, const void *right)
 {
     return COMPARE(((const struct item *)left)->number, ((const struct item *)right)->number);
@@ -156,6 +170,7 @@ int main(void)
         cmocka_unit_test(only_what_exceeds_the_allowance_goes_to_a_file),
         cmocka_unit_test(files_keep_their_items_through_growth_and_changes),
         cmocka_unit_test(little_of_a_file_is_resident_in_any_order_of_use),
+        cmocka_unit_test(a_file_gives_way_to_what_grows_in_memory),
         cmocka_unit_test(a_file_is_sorted),
         cmocka_unit_test(the_fallback_serves_where_the_directory_does_not),
     };
