@@ -31,7 +31,7 @@ def minute(tmp_path_factory):
     dict(steps=50000, cause="one_phase", excess=2),
     dict(steps=30000, cause="moving_straggler", excess=1),
     dict(steps=12000, cause="slower_device", style="kernel", counters=True),
-    dict(steps=20000, cause="serialisation"),
+    dict(steps=40000, cause="serialisation"),
 ], ids=["a day", "halo", "phase", "moving", "gpu", "turns"])
 def test_the_planted_cause_is_found_with_the_cost_of_the_whole_run(tmp_path, options):
     truth, output = thinned(tmp_path, **options)

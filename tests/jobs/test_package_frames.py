@@ -178,7 +178,7 @@ def test_a_missing_rank_has_not_sent_nothing(tmp_path):
 
 
 def test_a_budget_leaves_a_time_profile_and_a_warning(tmp_path):
-    truth = generate(tmp_path / "full", ranks=2, steps=20_000, cause="more_work")
+    truth = generate(tmp_path / "full", ranks=2, steps=60_000, cause="more_work")
     thin(tmp_path / "full", tmp_path / "thin", "256k")
     job = open_job(tmp_path / "thin")
     assert list(job.gaps.reason) == ["budget"] and "--budget" in job._repr_html_()
