@@ -71,14 +71,14 @@ const char *text_file_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static int compare_ranks(const void *left, const void *right)
+int text_compare_ranks(const void *left, const void *right)
 {
     return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
 }
 
 char *text_rank_list(rank_vector *ranks)
 {
-    VECTOR_SORT(*ranks, compare_ranks);
+    VECTOR_SORT(*ranks, text_compare_ranks);
     size_t kept = 0;
     VECTOR_EACH (rank, *ranks) {
         if (kept == 0 || *rank != ranks->items[kept - 1])
@@ -139,4 +139,10 @@ struct phrase text_ranks(const char *list)
     else
         snprintf(phrase.words, sizeof phrase.words, "rank%s %s", count == 1 ? "" : "s", list);
     return phrase;
+}
+
+bool text_reads_longer(double first_ns, double second_ns)
+{
+    return first_ns > second_ns &&
+           strcmp(text_time(first_ns).words, text_time(second_ns).words) != 0;
 }

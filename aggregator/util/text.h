@@ -24,6 +24,12 @@ size_t text_decode(const char *bytes, size_t available, uint32_t *code);
 /* What follows the last slash, or all of the path. */
 const char *text_file_name(const char *path);
 
+/* For sorting and searching a rank_vector. */
+int text_compare_ranks(const void *left, const void *right);
+
+/* Whether the first time reads as the longer one, in the digits that text_time shows. */
+bool text_reads_longer(double first_ns, double second_ns);
+
 /* Sorts the ranks, drops repeats, and returns them as "0-3,8". */
 char *text_rank_list(rank_vector *ranks);
 

@@ -126,11 +126,12 @@ bool store_has_uncommitted(const struct store *store)
 }
 
 /* The batch lasts until the store's next use. NULL without memory. */
-static struct batch *seal(struct store *store, const struct commit_row *commit, uint64_t number)
+static struct batch *seal(struct store *store, const struct commit_row *commit, uint64_t number,
+                          bool is_padded)
 {
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         if (store->tables[table].staged)
-            store_pack_chunk(store, (enum rankfile_table)table);
+            pack_chunk(store, (enum rankfile_table)table, is_padded);
     }
     store->batch->number = number;
     store->batch->commit = *commit;
@@ -140,11 +141,7 @@ static struct batch *seal(struct store *store, const struct commit_row *commit, 
 
 struct batch *store_take(struct store *store, const struct commit_row *commit, uint64_t number)
 {
-    for (enum rankfile_table table = 0; table < TABLE_COUNT; table++) {
-        if (store->tables[table].staged)
-            pack_chunk(store, table, false);
-    }
-    const struct batch *batch = seal(store, commit, number);
+    const struct batch *batch = seal(store, commit, number, false);
     struct batch *copy = batch ? malloc(batch->bytes) : NULL;
     if (copy)
         memcpy(copy, batch, batch->bytes);
@@ -162,7 +159,7 @@ bool store_put(struct store *store, const struct batch *batch, struct error *err
 static bool hand_on(struct store *store, const struct commit_row *commit, uint64_t number,
                     struct error *error)
 {
-    struct batch *batch = seal(store, commit, number);
+    struct batch *batch = seal(store, commit, number, true);
     if (!batch)
         return FAIL(error, "the writer is out of memory");
     bool is_put = store_put(store, batch, error);

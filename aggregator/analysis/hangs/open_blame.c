@@ -106,14 +106,10 @@ const rank_vector *open_blame_awaited(const struct open_blame *blame, const stru
     return &blame->lists[place_of_list(blame, state)].all;
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static bool has_rank(const rank_vector *ranks, int32_t rank)
 {
-    return ranks->count && bsearch(&rank, ranks->items, ranks->count, sizeof rank, compare_ranks);
+    return ranks->count &&
+           bsearch(&rank, ranks->items, ranks->count, sizeof rank, text_compare_ranks);
 }
 
 static void add_charge(charge_vector *charges, struct map *places, int32_t rank, int64_t waited_ns)

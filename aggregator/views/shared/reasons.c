@@ -317,19 +317,13 @@ static void begin_sentence(struct text *text)
         text_add(text, " ");
 }
 
-/* Whether the first time reads as the longer one, in the digits that are shown. */
-static bool reads_longer(double first_ns, double second_ns)
-{
-    return first_ns > second_ns &&
-           strcmp(text_time(first_ns).words, text_time(second_ns).words) != 0;
-}
-
 /* The blocked time is that of a whole activity, and so may exceed the named function's time. */
 static bool exceeds_function(const struct finding *finding, const struct evidence *time)
 {
     struct evidence sampled = reasons_evidence(finding, QUANTITY_SAMPLED_TIME);
     return time->quantity == QUANTITY_OFF_CPU_TIME &&
-           (reads_longer(time->value, sampled.value) || reads_longer(time->others, sampled.others));
+           (text_reads_longer(time->value, sampled.value) ||
+            text_reads_longer(time->others, sampled.others));
 }
 
 static void add_measured_times(struct text *text, const struct finding *finding)

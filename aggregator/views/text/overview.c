@@ -197,8 +197,7 @@ static void add_part_of_finding(struct text *line, const struct summary *summary
         struct finding finding = findings_get(summary, index);
         double part_ns = reasons_evidence(&finding, quantity).value;
         finding_clear(&finding);
-        if (part_ns < (double)all_ns &&
-            strcmp(text_time(part_ns).words, text_time((double)all_ns).words) != 0) {
+        if (text_reads_longer((double)all_ns, part_ns)) {
             text_add(line, " in all, of which finding %zu has %s", index + 1,
                      text_time(part_ns).words);
             return;
