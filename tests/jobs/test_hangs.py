@@ -79,9 +79,15 @@ def test_a_hang_is_explained(output, tmp_path, scene):
 @pytest.mark.parametrize("scene, bystander, absent", [
     ("send_cycle", 2, (0, 1)), ("asleep_and_exited", 0, (1, 2))])
 def test_ranks_awaited_together_share_the_blame(output, tmp_path, scene, bystander, absent):
+    def outweighs_the_start(found):
+        """Ranks tie within 2%, and what the bystander waited earlier may all be one rank's."""
+        rank = found["ranks"][bystander]
+        open_s = rank["waits"].get("open call", {"total_s": 0})["total_s"]
+        return open_s > 120 * (rank["waited_s"] - open_s)
+
     with running(output, 3, program("hanging.openmpi"), scene, tmp_path):
         wait_until(lambda: len(list(tmp_path.glob("[0-9]*"))) == 3, "the scene has begun")
-        status_once(output, has_settled)
+        status_once(output, lambda found: has_settled(found) and outweighs_the_start(found))
     whole, alone = report(output), report(output, "--ranks", bystander)
     open_s = [rank["waits"].get("open call", {"total_s": 0})["total_s"] for rank in whole["ranks"]]
     half_s = open_s[bystander] / 2
